@@ -1,0 +1,25 @@
+"""Learn who should get which treatment, and whether personalizing helps at all."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that opening a rule does not wait for the fitting libraries.
+_HOMES = {
+    "InputError": "basics.errors",
+    "Result": "analysis.result",
+    "Rule": "rules.rule",
+    "Spec": "basics.spec",
+    "fit": "analysis.fitting",
+    "load_rule": "rules.rule",
+    "optimal_tree": "engines.exact",
+    "read_table": "tables.reading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

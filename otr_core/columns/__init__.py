@@ -1,0 +1,1 @@
+"""Cells as people type them, turned into numbers, labels and dates."""

@@ -1,0 +1,21 @@
+"""How every Numba kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(**options: Any) -> Callable[[Function], Function]:
+    """Compile without the GIL, for threads; `parallel=True` is unsafe across browser tabs."""
+    options = {"nogil": True, "error_model": "numpy", **options}
+
+    def compile_lazily(function: Function) -> Function:
+        try:
+            return numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # no cache folder is writable
+            return numba.njit(**options)(function)
+
+    return compile_lazily

@@ -1,0 +1,1 @@
+"""What held-out rows say about a rule, and the checks around it."""

@@ -1,0 +1,1 @@
+"""One function per method, from Scores to a Model."""

@@ -1,0 +1,1 @@
+"""From Scores to a Rule: stages, support, costs and capacity."""

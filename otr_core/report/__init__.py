@@ -1,0 +1,1 @@
+"""Sentences, tables and figures for people to read."""

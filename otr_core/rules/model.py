@@ -1,0 +1,60 @@
+"""What every learner returns: a weighted sum of plain parts, with no training rows."""
+
+import numpy as np
+from msgspec import Struct
+
+from otr_core.basics.arrays import Floats
+from otr_core.basics.findings import Finding
+from otr_core.rules.checks import require
+from otr_core.rules.linear import Linear
+from otr_core.rules.network import Network
+from otr_core.rules.trees import Trees
+
+Predictor = Linear | Trees | Network
+
+# Rows go through a part in blocks of about this many numbers, which stay in the processor's cache.
+BLOCK_NUMBERS = 2**17
+
+
+class Part(Struct, frozen=True, eq=False):
+    predictor: Predictor  # an output per arm, or one output that all arms share
+    weight: float = 1.0
+    name: str = ""  # how an ensemble describes this member to the user
+
+
+class Model(Struct, frozen=True, eq=False):
+    """The expected response under each arm, in outcome units, larger being better."""
+
+    arms: int
+    parts: tuple[Part, ...]
+    notes: tuple[Finding, ...] = ()  # what the learner has to say, such as "exact on a grid"
+
+    @property
+    def tree(self) -> Trees | None:
+        """The model as one readable tree, if it is one."""
+        only = self._only()
+        return only if isinstance(only, Trees) and only.counts.size else None
+
+    @property
+    def linear(self) -> Linear | None:
+        """The model as one linear predictor per arm, if it is that."""
+        only = self._only()
+        return only if isinstance(only, Linear) and only.intercepts.size == self.arms else None
+
+    def _only(self) -> Predictor | None:
+        alone = len(self.parts) == 1 and self.parts[0].weight == 1
+        return self.parts[0].predictor if alone else None
+
+    def predict(self, x: Floats) -> Floats:
+        """(rows, arms) from coded covariates (rows, columns)."""
+        total = np.zeros((len(x), self.arms))
+        for part in self.parts:
+            step = max(BLOCK_NUMBERS // max(part.predictor.width, 1), 64)
+            for start in range(0, len(x), step):
+                rows = slice(start, start + step)
+                total[rows] += part.weight * part.predictor.predict(x[rows])
+        return total
+
+    def check(self, inputs: int) -> None:
+        for part in self.parts:
+            require(part.predictor.check(inputs) in (1, self.arms), "a model lacks an arm")

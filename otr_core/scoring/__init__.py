@@ -1,0 +1,1 @@
+"""Outcome types, cross-fitted nuisance models and doubly robust scores."""

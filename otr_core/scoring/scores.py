@@ -1,0 +1,46 @@
+"""The one thing that a learner receives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from otr_core.basics.arrays import Features, Floats, Ints
+from otr_core.basics.units import Units
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows of one decision, before any model has seen them."""
+
+    features: Features
+    arm: Ints  # (rows,) an arm may have few rows, or none
+    response: Floats  # (rows,) outcome units, larger is better
+    units: Units
+    fold: Ints  # (rows,) cross-fitting fold, from 0; clusters stay whole
+    programs: Floats  # (arms, programs) 1 where an arm includes a program; no columns if unknown
+    # The response's mean lies in [0, 1]. Single values may not, once censoring, missing outcomes
+    # or later stages are adjusted for.
+    is_probability: bool = False
+    group: Ints | None = None  # (rows,) the audited group, for worst-group training
+
+    @property
+    def arms(self) -> int:
+        return len(self.programs)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scores(Sample):
+    """A sample with (rows, arms) nuisance estimates, none fitted on the row itself."""
+
+    propensities: Floats  # bounded away from 0
+    predictions: Floats  # expected response under each arm
+    doubly_robust: Floats
+    prices: Floats  # (arms,) subtracted from an arm's value when choosing; only trees need them
+
+
+def doubly_robust(arm: Ints, response: Floats, propensities: Floats, predictions: Floats) -> Floats:
+    """The AIPW score of each row under each arm; unbiased if either nuisance is right."""
+    given = np.arange(len(arm)), arm
+    scores = predictions.copy()
+    scores[given] += (response - predictions[given]) / propensities[given]
+    return scores
