@@ -1,0 +1,95 @@
+"""Dates in the usual spellings, as days since 1970."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from otr_core.basics.arrays import Bools, Floats
+from otr_core.columns.cells import DAY_FIRST, Cells, flags, matches
+from otr_core.columns.numbers import AS_CATEGORY
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+LAST_SHORT_YEAR = 29  # as in Excel, 29 is 2029 and 30 is 1930
+
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+MONTH = r"(?P<month>\d\d?)"
+NAME = "(?P<month>" + "|".join(MONTHS) + r")(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+YEAR = r"(?P<year>\d{4}|\d\d)"
+LONG_YEAR = r"(?P<year>\d{4})"
+TIME = (
+    r"(?:(?:t|,? +|:)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?)?)?"
+)
+SPELLINGS = (
+    rf"{LONG_YEAR}[-/.]{MONTH}[-/.]{DAY}",
+    rf"{DAY}\. ?{MONTH}\. ?{YEAR}",  # with dots, the day always leads
+    rf"{DAY}\.?[-/ ]?{NAME},?[-/ ]?{YEAR}",
+    rf"{NAME}[-/ ]{DAY}(?:, ?|[-/ ]){YEAR}",
+    rf"{LONG_YEAR}[-/ ]{NAME}[-/ ]{DAY}",
+    rf"{NAME}[-/ ]{LONG_YEAR}",
+    r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+)
+EITHER_ORDER = rf"{MONTH}[-/]{DAY}[-/]{YEAR}"
+HAS_DATE_SHAPE = r"(?i)\d[-/.] ?\d\d?[-/.] ?\d|^\d{8}(t|$)|" + "|".join(MONTHS)
+
+
+def _days(parts: dict[str, pa.Array]) -> Floats:
+    """Days since 1970 from the matched parts; NaN for a day that no calendar has."""
+
+    def part(name: str) -> Floats:
+        text = parts[name]
+        return np.array(pc.if_else(pc.equal(text, ""), "0", text).cast(pa.float64()))
+
+    named = pc.index_in(parts["month"], pa.array(MONTHS, parts["month"].type))
+    month = part("month") if named.null_count else np.array(named) + 1.0
+    day = part("day") if "day" in parts else np.ones(len(month))
+    year = part("year")
+    year += np.where(year <= LAST_SHORT_YEAR, 2000, np.where(year < 100, 1900, 0))
+    start = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
+    first, following = (edge.astype("datetime64[D]").astype(float) for edge in (start, start + 1))
+
+    hour = part("hour")
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (hour < 24)
+    twelve_hour = flags(pc.not_equal(parts["half"], ""))
+    hour = np.where(twelve_hour, hour % 12 + 12 * flags(pc.equal(parts["half"], "pm")), hour)
+    zone = part("zone") * 60 + np.copysign(part("zone_minute"), part("zone"))
+    seconds = (hour * 60 + part("minute") - zone) * 60 + part("second")
+    return np.where(valid, ((first + day - 1) * 86400 + seconds) / 86400, np.nan)
+
+
+def date_readings(text: pa.Array) -> tuple[Floats, Floats]:
+    """Each cell with the month first and with the day first; NaN where that makes no date."""
+    month_first, day_first = np.full((2, len(text)), np.nan)
+    waiting = np.flatnonzero(matches(text, HAS_DATE_SHAPE))
+    for spelling in (*SPELLINGS, EITHER_ORDER):
+        if not len(waiting):
+            break
+        found = pc.extract_regex(pc.utf8_lower(text.take(waiting)), f"^{WEEKDAY}{spelling}{TIME}$")
+        matched = flags(found.is_valid())
+        parts = dict(zip(found.type.names, found.drop_null().flatten(), strict=True))
+        rows, waiting = waiting[matched], waiting[~matched]
+        month_first[rows] = day_first[rows] = _days(parts)
+        if spelling == EITHER_ORDER:
+            day_first[rows] = _days(parts | {"day": parts["month"], "month": parts["day"]})
+    return month_first, day_first
+
+
+def is_date(text: pa.Array) -> Bools:
+    return ~np.isnan(np.fmax(*date_readings(text)))
+
+
+def read_dates(cells: Cells, day_first: bool | None = None) -> Floats:
+    """Days since 1970 for each distinct cell. `day_first` settles what the cells leave open."""
+    readings = date_readings(cells.text)
+    cells.refuse(
+        np.isnan(np.fmax(*readings)),
+        f"is not a date. Write it like 2024-12-31 or leave it blank, {AS_CATEGORY}",
+    )
+    return cells.choose(
+        *readings,
+        cells.column.attrs.get(DAY_FIRST) if day_first is None else day_first,
+        mixed="has day and month in another order than other rows. Write dates like 2024-12-31.",
+        unclear="can be read two ways: day first or month first. Write dates like 2024-12-31, or "
+        'set the column\'s kind to "date, day first" or "date, month first".',
+    )

@@ -1,0 +1,119 @@
+"""Numbers as people write them: either decimal mark, grouped digits, currency and percent signs."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from otr_core.basics.arrays import Bools, Floats
+from otr_core.columns.cells import DECIMAL_MARK, Cells, flags, matches
+
+PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+ZERO_PADDED = r"^0\d+$"
+BOUND = r"^([<>]=?|[≤≥])\s*[-+]?[.,]?\d[\d.,]*$"
+INFINITE = r"(?i)^[+−-]?(inf|infinity|∞)$"
+CURRENCY = r"(?:US|R|C|A)?\p{Sc}|USD|EUR|GBP|CHF"
+GAP = r"[\s\p{Zs}]"
+AS_CATEGORY = 'or set the column\'s kind to "category".'
+
+
+def _bare(text: pa.Array) -> pa.Array:
+    """Without the one currency or percent sign, and with a minus for accountants' brackets."""
+    if not matches(text, r"[^\d.,eE+-]").any():
+        return text
+    for pattern, replacement in [
+        ("[−–]", "-"),
+        (r"^\((.*)\)$", r"-\1"),
+        (
+            rf"^([+-]?)(?:{CURRENCY}){GAP}?([^%]*\d)$|^([+-]?[\d.,].*?){GAP}?(?:{CURRENCY}|%)$",
+            r"\1\2\3",
+        ),
+        (rf"{GAP}|['’]", " "),
+    ]:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
+
+
+def _read(bare: pa.Array, mark: str, separator: str) -> Floats:
+    groups = "|".join(rf"[1-9]\d{{0,2}}(?:[{gap}]\d{{3}})+" for gap in (separator, " "))
+    lakhs = rf"[1-9]\d?(?:[{separator}]\d\d)+[{separator}]\d{{3}}"
+    pattern = rf"^[+-]?(?:(?:\d+|{groups}|{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?$"
+    valid = matches(bare, pattern)
+    digits = bare.filter(pa.array(valid))
+    for old, new in [(separator, ""), (" ", ""), (mark, ".")]:
+        digits = pc.replace_substring(digits, old, new)
+    values = np.full(len(bare), np.nan)
+    values[valid] = digits.cast(pa.float64())
+    return values
+
+
+def number_readings(text: pa.Array) -> tuple[Floats, Floats]:
+    """Each cell with a decimal point and with a decimal comma; NaN where that makes no number."""
+    bare = _bare(text)
+    return _read(bare, ".", ","), _read(bare, ",", ".")
+
+
+def is_number(text: pa.Array) -> Bools:
+    return ~np.isnan(np.fmax(*number_readings(text)))
+
+
+def read_numbers(cells: Cells, decimal_comma: bool | None = None) -> Floats:
+    """A finite number for each distinct cell. `decimal_comma` settles what the cells leave open."""
+    text = cells.text
+    point, comma = number_readings(text)
+    unread = np.isnan(point) & np.isnan(comma)
+    if unread.any():
+        cells.refuse(
+            matches(text, BOUND),
+            f"is a bound, not a number. Replace it with a number or a blank, {AS_CATEGORY}",
+        )
+        cells.refuse(
+            unread & ~matches(text, INFINITE),
+            f"is not a number. Correct it or leave it blank, {AS_CATEGORY}",
+        )
+    if decimal_comma is None:
+        decimal_comma = _expects_decimal_comma(cells)
+    cells.refuse(unread, IS_INFINITE)
+    values = cells.choose(
+        point,
+        comma,
+        decimal_comma,
+        mixed="has another decimal mark than other rows. Use a point or a comma throughout.",
+        unclear="can be read two ways: the mark may separate thousands or decimals. Write the "
+        "numbers without thousands separators and with a decimal point, or set the column's kind "
+        'to "number, decimal point" or "number, decimal comma".',
+    )
+    cells.refuse(np.isinf(values), IS_INFINITE)
+    _check_units(cells, values)
+    return values
+
+
+IS_INFINITE = "is infinite. Replace it with a number or a blank."
+
+
+def _expects_decimal_comma(cells: Cells) -> bool | None:
+    """What the rest of the file, or else custom, says about 1,234 and 1.234."""
+    mark = cells.column.attrs.get(DECIMAL_MARK)
+    if mark in (".", ","):
+        return bool(mark == ",")
+    if matches(cells.text, r"^[-(]?[$£]").any():
+        return False
+    return None if mark == "unclear" or matches(cells.text, ",").any() else False
+
+
+def _check_units(cells: Cells, values: Floats) -> None:
+    """Signs are dropped, so they must all mean the same."""
+    signs = pc.extract_regex(cells.text, rf"(?P<sign>{CURRENCY}|%)").flatten()[0]
+    found = signs.drop_null().unique().to_pylist()
+    if len(found) > 1:
+        cells.refuse(
+            flags(pc.not_equal(signs, found[0])),
+            f"is in another unit than the rows with {found[0]}. Use one unit throughout.",
+        )
+    if found == ["%"]:
+        unsigned = flags(signs.is_null()) & (values != 0)
+        if (np.abs(values[unsigned]) <= 1).all():
+            cells.refuse(
+                unsigned,
+                "can be read two ways beside percentages: as a share of 1 or of 100. "
+                "Give every row a percent sign.",
+            )

@@ -1,0 +1,157 @@
+"""Where the table lies in a sheet or a text file: its header, its rows, and what surrounds them."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from otr_core.basics.arrays import Bools, Ints
+from otr_core.basics.errors import InputError
+from otr_core.columns.cells import (
+    INVISIBLE,
+    ROWS_READ,
+    SKIPPED_ROWS,
+    SPACES,
+    cell_text,
+    flags,
+    quoted,
+    row_number,
+    trimmed,
+)
+from otr_core.columns.tidy import typed
+
+TOP_ROWS = 60  # the header is among the first so many rows that hold anything
+NOTE_ROWS = 30  # and at most so many notes follow the table
+NUMERIC = re.compile(r"[-+$€£]?[\d.,/: -]*\d%?")
+NOTE = re.compile(r"[#*†©]+ ?\D|(notes?|sources?)\b.*:|(exported|generated|printed)\b", re.I)
+TOTAL = re.compile(
+    r"(grand |sub-?|overall )?(totals?|totale|sum|summe|gesamt|mean|average)\b[ :]*(\(.*\))?", re.I
+)
+EMPTY = "The file is empty."
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A file's cells below its header, before they are tidied and typed."""
+
+    names: list[str]
+    columns: list[pa.ChunkedArray]
+    rows: Ints  # (rows,) where each stands in the file, from 0
+    attrs: dict[str, object] = field(default_factory=dict)
+    padded: bool = True  # whether empty rows and notes may stand among the records
+
+
+def stripped(cells: list[str]) -> list[str]:
+    return [cell.strip(SPACES + INVISIBLE) for cell in cells]
+
+
+def find_header(rows: list[list[str]]) -> int:
+    """Which of a file's top rows, none of them empty, names the columns. Titles are narrower."""
+    if not rows:
+        raise InputError(EMPTY)
+    filled = np.array([sum(map(bool, row)) for row in rows])
+    worded = [not any(NUMERIC.fullmatch(cell) for cell in row if len(cell) < 40) for row in rows]
+    usual = np.quantile(filled, 0.75, method="higher")
+    first = int(np.argmax(filled >= usual))
+    if worded[first]:
+        return first
+    # The first full row is a record, so the header leaves some columns without a name.
+    earlier = [at for at in range(first) if worded[at] and filled[at] >= max(usual / 2, 2)]
+    if not earlier and first and not rows[first - 1][0] and filled[first - 1] == usual - 1:
+        return first - 1
+    return earlier[-1] if earlier else first
+
+
+def is_note(cells: list[str], set_apart: bool) -> bool:
+    """Whether a row below the table is a remark, such as its source, rather than a record."""
+    filled = [cell for cell in cells if cell]
+    if len(filled) != 1 or TOTAL.fullmatch(filled[0]):
+        return False
+    return bool(NOTE.match(filled[0])) or (set_apart and " " in filled[0])
+
+
+def to_table(grid: Grid) -> pd.DataFrame:
+    kept = _records(grid) if grid.padded else np.ones(len(grid.rows), bool)
+    rows = grid.rows[kept]
+    if not len(rows) or not grid.columns:
+        raise InputError("The file is empty apart from its header: it has no rows of data.")
+
+    names, columns = [], []
+    for at, (name, column) in enumerate(zip(stripped(grid.names), grid.columns, strict=True)):
+        column = column if kept.all() else column.filter(pa.array(kept))
+        if name or not _blank(column).all():
+            names.append(" ".join(name.split()) or f"Unnamed column {at + 1}")
+            columns.append(typed(column, grid.attrs))
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(
+                f"The header has a duplicate: {count} columns are named {quoted(name)}. "
+                "Give each column a name of its own."
+            )
+
+    table = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+    skipped = np.ones(rows[-1] + 1, bool)
+    skipped[rows] = False
+    listed = " ".join(map(str, np.flatnonzero(skipped).tolist()))
+    table.attrs = {**grid.attrs, ROWS_READ: len(table), SKIPPED_ROWS: listed}
+    if grid.padded:
+        _refuse_totals(table)
+    return table
+
+
+def _blank(column: pa.ChunkedArray) -> Bools:
+    if not pa.types.is_string(column.type):
+        return flags(column.is_null())
+    return ~flags(pc.not_equal(trimmed(column), ""))
+
+
+def _records(grid: Grid) -> Bools:
+    """Which rows are neither empty nor notes below the table."""
+    if len(grid.columns) == 1:  # a quoted blank is how programs write a person without a value
+        return flags(grid.columns[0].is_valid())
+    empty = np.ones(len(grid.rows), bool)
+    for column in grid.columns:
+        if empty.any():
+            empty[empty] = _blank(column.filter(pa.array(empty)))
+    kept = ~empty
+
+    # Notes run to the end of the file, and one that follows a gap sets the later ones apart too.
+    present = np.flatnonzero(kept)
+    lone = []
+    for at in present[:0:-1][:NOTE_ROWS]:
+        cells = stripped([cell_text(column[at].as_py() or "") for column in grid.columns])
+        if not is_note(cells, set_apart=True):
+            break
+        lone.append((at, cells))
+    for at, cells in reversed(lone):
+        if is_note(cells, set_apart=bool(empty[at - 1] or grid.rows[at] > grid.rows[at - 1] + 1)):
+            kept[at:] = False
+            break
+    return kept
+
+
+def _refuse_totals(table: pd.DataFrame) -> None:
+    """Look in the last rows for one that is labelled as a total, or that adds up the others."""
+    last = len(table) - 1
+    for at in range(max(last - 2, 1), last + 1):
+        labelled, sums, gaps = False, 0, 0
+        for _, column in table.items():
+            value = column.array[at]
+            if isinstance(value, str):
+                # "Total" can be an operation too, but then it is seldom there only once.
+                labelled |= bool(TOTAL.fullmatch(value)) and (column == value).sum() == 1
+            elif pd.isna(value):
+                gaps += at == last and bool(column.iloc[:at].notna().all())
+            elif at == last and column.dtype.kind in "if" and value:
+                above = column.to_numpy()[:at]
+                adds_up = np.isclose(np.nansum(above), value, rtol=1e-4, atol=0)
+                sums += bool(adds_up and (above > 0).sum() >= (2 if labelled else 5))
+        if (labelled and (sums or gaps or last >= 8)) or (sums and sums + gaps >= 2):
+            raise InputError(
+                f"Row {row_number(at, table)} is a totals row: it sums up other rows and is not "
+                "a person. Delete it."
+            )
