@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
-Rows = Ints | Bools
+Rows = Ints | Bools | slice
 
 
 class Features(NamedTuple):

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,14 +43,20 @@ class Run:
         """`task(item, run)` for each item, on joblib's workers. Any number gives one result."""
         from joblib import Parallel, delayed  # slow to import, and advising never needs it
 
-        self.report(0)
+        shares = [0.0] * len(items)
+
+        def advance(index: int, done: float, message: str) -> None:
+            shares[index] = max(shares[index], done)
+            replace(self, message=message).report(sum(shares) / len(shares))
+
+        runs = [
+            Run(self.seed, partial(advance, i), message=self.message) for i in range(len(items))
+        ]
+        workers = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
         outputs: list[Output] = []
-        finished = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
-        # Tasks report no advance of their own, but must still hear a cancel.
-        inner = replace(self, end=self.start)
-        for output in finished(delayed(task)(item, inner) for item in items):
+        for output in workers(map(delayed(task), items, runs)):
+            advance(len(outputs), 1.0, self.message)
             outputs.append(output)
-            self.report(len(outputs) / len(items))
         return outputs
 
     def __reduce__(self) -> tuple[Any, ...]:

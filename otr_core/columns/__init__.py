@@ -1,6 +1,6 @@
 """The one typing step: what the cells of a column mean, in past cases and in people to advise."""
 
-from otr_core.columns.cells import row_number
+from otr_core.columns.cells import row_number, row_numbers
 from otr_core.columns.kinds import KINDS, Kind, as_numbers, describe_columns, infer_kind
 from otr_core.columns.labels import as_labels, match_labels, yes_no
 from otr_core.columns.names import find_column
@@ -15,5 +15,6 @@ __all__ = [
     "infer_kind",
     "match_labels",
     "row_number",
+    "row_numbers",
     "yes_no",
 ]

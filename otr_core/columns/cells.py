@@ -18,7 +18,7 @@ BLANKS = ("", ".", "..", "?", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat"
 BLANKS += ("\\n", "#null!", "(blank)")
 DASHES = ("-", "--", "---", "–", "—")
 BLANKS_AMONG_NUMBERS = (*BLANKS, *DASHES, "na", "missing")
-INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
+INVISIBLE = "\0\ufeff\u200b\u200e\u200f\u2060"
 SPACES = " \t\r\n\v\f\u00a0\u2007\u2009\u202f\u3000"
 
 # Keys of `DataFrame.attrs`, in which `read_table` notes what only the whole file can tell.
@@ -26,6 +26,8 @@ ROWS_READ = "rows_read"
 SKIPPED_ROWS = "skipped_rows"  # as one string, because pandas deep-copies attrs at every step
 DECIMAL_MARK = "decimal_mark"
 DAY_FIRST = "day_first"
+VALUE_CODES = "value_codes"  # JSON: for each labelled column, the code of each label
+SHEET = "sheet"  # only where there was a choice
 
 
 def cell_text(value: object) -> str:
@@ -65,18 +67,22 @@ def among(text: pa.Array, words: tuple[str, ...]) -> Bools:
     return flags(pc.is_in(pc.utf8_lower(text), pa.array(words, text.type)))
 
 
-def row_number(position: int, table: pd.DataFrame | pd.Series) -> int:
-    """The row at this position as a spreadsheet numbers it in the user's file, header included.
+def row_numbers(positions: Ints, table: pd.DataFrame | pd.Series) -> Ints:
+    """The rows at these positions as a spreadsheet numbers them in the user's file, header included.
 
     A table that did not come from `read_table` counts its rows from 1.
     """
     index = table.index
     renumbered = isinstance(index, pd.RangeIndex) and len(index) != table.attrs.get(ROWS_READ)
     if SKIPPED_ROWS not in table.attrs or renumbered or index.dtype.kind != "i":
-        return int(position) + 1
+        return positions + 1
     skipped = np.array(table.attrs[SKIPPED_ROWS].split(), dtype=np.int64)
-    kept = int(index[position])
-    return kept + 1 + int(np.searchsorted(skipped - np.arange(len(skipped)), kept, side="right"))
+    kept = index[positions].to_numpy()
+    return kept + 1 + np.searchsorted(skipped - np.arange(len(skipped)), kept, side="right")
+
+
+def row_number(position: int, table: pd.DataFrame | pd.Series) -> int:
+    return int(row_numbers(np.array([position]), table)[0])
 
 
 def cell_error(column: pd.Series, faulty: Bools, cause: str) -> InputError:

@@ -1,0 +1,3 @@
+from otr_core.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The whole path from a table to a rule with its evidence."""

@@ -1,0 +1,104 @@
+"""table + Spec → Result"""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from msgspec import structs
+from threadpoolctl import ThreadpoolController
+
+from otr_core import __version__
+from otr_core.analysis.groundwork import Groundwork, lay_groundwork
+from otr_core.analysis.result import Result, Testing
+from otr_core.basics.run import Progress, Run
+from otr_core.basics.spec import Spec
+from otr_core.evidence.calibration import calibrate
+from otr_core.evidence.comparators import fixed_choices
+from otr_core.evidence.held_out import HeldOut, advise_block
+from otr_core.evidence.value import judge
+from otr_core.learners.registry import method_and_options
+from otr_core.policy.backward import Recipe, Regime, learn_regime
+from otr_core.rules.rule import Rule
+from otr_core.scoring.crossfit import ScoredStudy
+from otr_core.tables.mapping import build_study
+
+_LIBRARIES = ThreadpoolController()
+
+
+def fit(table: pd.DataFrame, *, progress: Progress | None = None, **settings: Any) -> Result:
+    """Learn a rule and test it on held-out people. The settings are the fields of `Spec`.
+
+    `treatment`, `outcome`, `better` and `covariates` are required. `progress(share, message)` is
+    called as the work advances, possibly from other threads; raising in it stops the fit.
+    """
+    return run(table, Spec.build(**settings), progress)
+
+
+def run(
+    table: pd.DataFrame,
+    spec: Spec,
+    progress: Progress | None = None,
+    previous: Result | None = None,
+) -> Result:
+    """As `fit`. The nuisance models of a `previous` result are reused if they still apply."""
+    methods = {spec.method: method_and_options(spec.method, spec.options)}
+    methods |= {name: method_and_options(name, {}) for name in spec.compare if name not in methods}
+    work = Run(spec.seed, progress, message="Checking the table")
+    work.report(0)
+    study = build_study(table, spec)
+    # Work is spread over folds. More threads inside each would only crowd the cores.
+    with _LIBRARIES.limit(limits=1):
+        earlier = previous and previous.groundwork
+        ground = lay_groundwork(study, earlier, work.part(0.02, 0.4, "Adjusting for covariates"))
+        learning = work.part(0.4, 0.97, "Learning the rule")
+        recipes = {name: Recipe(*method, ground.learned_bars) for name, method in methods.items()}
+        trials = {
+            name: learning.part(index / len(recipes), (index + 1) / len(recipes)).map(
+                partial(_learn_and_advise, ground.whole, recipe), ground.tasks()
+            )
+            for index, (name, recipe) in enumerate(recipes.items())
+        }
+        result = _conclude(ground, trials, work.part(0.97, 1, "Weighing the evidence"))
+    work.part(1, 1, "Done").report(1)
+    return result
+
+
+Trial = tuple[Regime, HeldOut | None]
+
+
+def _learn_and_advise(
+    whole: ScoredStudy, recipe: Recipe, task: tuple[ScoredStudy, int, slice], run: Run
+) -> Trial:
+    training, number, block = task
+    regime = learn_regime(training, recipe, run)
+    tested = block.stop > block.start
+    return regime, advise_block(
+        whole, regime.rules, block, number, run.part(1, 1)
+    ) if tested else None
+
+
+def _conclude(ground: Groundwork, trials: dict[str, list[Trial]], run: Run) -> Result:
+    whole, study = ground.whole, ground.whole.study
+    blocks = {name: [held for _, held in reversed(found) if held] for name, found in trials.items()}
+    # Among compared methods, each block gets the one that did best on the blocks before it. So the
+    # value reported is that of picking a winner, and the picking cannot inflate it.
+    totals, winner, picked = dict.fromkeys(trials, 0.0), study.spec.method, []
+    for number in range(len(blocks[winner])):
+        picked.append(blocks[winner][number])
+        for name, held in blocks.items():
+            totals[name] += float(study.units.weight[held[number].row] @ held[number].net)
+        winner = max(totals, key=totals.__getitem__)
+
+    regime = trials[winner][0][0]
+    stages, fixed = regime.rules, fixed_choices(whole, regime.rules, run)
+    testing = verdict = None
+    if picked:
+        testing = Testing(HeldOut.joined(picked), {k: HeldOut.joined(v) for k, v in blocks.items()})
+        verdict = judge(whole, testing.held, fixed, not any(o.fails for o in ground.overlap))
+        stages = tuple(
+            structs.replace(stage, calibration=calibrate(advised, study.units.take(advised.row)))
+            for stage, advised in zip(stages, testing.held.stages, strict=True)
+        )
+    cautions = tuple(f for o in ground.overlap for f in o.findings if f.severity == "serious")
+    rule = Rule(stages, study.outcome.scale, winner, len(study), __version__, verdict, cautions)
+    return Result(rule, ground, regime.scores, fixed, testing)

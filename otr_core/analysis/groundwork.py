@@ -1,0 +1,87 @@
+"""All that a fit needs before a method is chosen, so that a second method can reuse it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from otr_core.basics.run import Run
+from otr_core.evidence.overlap import Overlap, assess_overlap
+from otr_core.policy.support import learned_bars
+from otr_core.rules.stage import Bar
+from otr_core.scoring.crossfit import ScoredStudy, score_study
+from otr_core.tables.study import Study
+
+FEWEST_TO_LEARN = 2  # clusters at each stage, without which nothing can be cross-fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Groundwork:
+    """The study's rows are in order of block, so that "the earlier blocks" are its first rows."""
+
+    scored: tuple[ScoredStudy, ...]  # of all rows, then of ever fewer blocks, each on its own
+    overlap: tuple[Overlap, ...]  # per stage
+    learned_bars: tuple[tuple[Bar, ...], ...]
+
+    @property
+    def whole(self) -> ScoredStudy:
+        return self.scored[0]
+
+    def tasks(self) -> list[tuple[ScoredStudy, int, slice]]:
+        """Each training set, with the number and rows of the block that follows it."""
+        sizes = [len(scored.study) for scored in self.scored]
+        blocks = map(slice, sizes, [sizes[0], *sizes])
+        return list(zip(self.scored, range(len(sizes), 0, -1), blocks, strict=False))
+
+
+def lay_groundwork(study: Study, earlier: Groundwork | None, run: Run) -> Groundwork:
+    spec = study.spec
+    # Dealt out by the path through the arms, so that every block sees every arm it can.
+    paths = np.zeros(len(study), np.int64)
+    for stage in study.stages:
+        paths = np.unique(paths * (len(stage.arms) + 1) + stage.arm, return_inverse=True)[1]
+    block = study.units.folds(spec.folds, run.rng("sequential blocks"), paths)
+    study = study.take(np.argsort(block, kind="stable"))
+    ends = np.bincount(block).cumsum()[-2::-1] if spec.evaluate else []
+    parts = [study, *filter(_can_learn, (study.take(slice(end)) for end in ends))]
+
+    if (
+        earlier is not None
+        and len(earlier.scored) >= len(parts)
+        and _same_rows(study, earlier.whole.study)
+    ):
+        scored = [
+            replace(old, study=part) for old, part in zip(earlier.scored, parts, strict=False)
+        ]
+    else:
+        scored = run.map(score_study, parts)
+    stages = zip(study.stages, scored[0].propensities, strict=True)
+    bars = tuple(learned_bars(stage, chances, run.part(1, 1)) for stage, chances in stages)
+    overlap = tuple(assess_overlap(scored[0], index) for index in range(len(study.stages)))
+    return Groundwork(tuple(scored), overlap, bars)
+
+
+def _can_learn(study: Study) -> bool:
+    recorded = ~np.isnan(study.outcome.values)
+    present = (study.units.cluster[recorded & (stage.arm >= 0)] for stage in study.stages)
+    return all(len(np.unique(clusters)) >= FEWEST_TO_LEARN for clusters in present)
+
+
+def _same_rows(study: Study, other: Study) -> bool:
+    """Whether the nuisance models of one serve the other: all that they read is the same."""
+
+    def settings(study: Study) -> list[object]:
+        spec, outcome = study.spec, study.outcome
+        stages = [(s.arms, s.randomized, s.encoder.inputs[: s.covariates]) for s in study.stages]
+        return [spec.seed, spec.folds, spec.measure, outcome.scale, outcome.horizon, stages]
+
+    def arrays(study: Study) -> list[np.ndarray]:
+        found = [study.units.weight, study.units.cluster, study.outcome.values, study.outcome.event]
+        found.append(study.group and study.group.code)
+        for stage in study.stages:
+            found += [stage.arm, stage.programs, stage.features.values, stage.known_propensities]
+        return [np.empty(0) if array is None else array for array in found]
+
+    return settings(study) == settings(other) and all(
+        np.array_equal(mine, theirs, equal_nan=True)
+        for mine, theirs in zip(arrays(study), arrays(other), strict=True)
+    )

@@ -1,0 +1,192 @@
+"""A fitted rule with the evidence around it. Stages are numbered from 1."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from otr_core.analysis.checks import Checks
+from otr_core.analysis.groundwork import Groundwork
+from otr_core.basics.arrays import Floats
+from otr_core.basics.estimate import Estimate
+from otr_core.basics.findings import Finding
+from otr_core.evidence.budget import budget_curves
+from otr_core.evidence.coefficients import coefficient_table
+from otr_core.evidence.comparators import Fixed, sequence_label
+from otr_core.evidence.held_out import HeldOut
+from otr_core.evidence.survival import survival_curves
+from otr_core.policy.backward import arm_capacity, arm_costs
+from otr_core.policy.single_arm import single_arm_stage
+from otr_core.rules.rule import Rule
+from otr_core.rules.stage import Decision
+from otr_core.scoring.scores import Scores
+from otr_core.tables.study import Study
+
+
+class Testing(NamedTuple):
+    held: HeldOut
+    by_method: dict[str, HeldOut]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    rule: Rule
+    groundwork: Groundwork
+    scores: tuple[Scores, ...]  # per stage, what the rule was learned from
+    fixed: dict[str, Fixed]
+    testing: Testing | None  # absent with evaluate=False
+
+    def __repr__(self) -> str:
+        return f"Result({self.rule.method}, {self.rule.rows:,} people: {self.rule.headline})"
+
+    @property
+    def study(self) -> Study:
+        return self.groundwork.whole.study
+
+    def people(self, stage: int = 1) -> Floats:
+        """The coded training rows that reached a stage, as its rule reads them."""
+        return self.study.stages[stage - 1].rule_x[self.study.stages[stage - 1].reached]
+
+    @cached_property
+    def decisions(self) -> tuple[Decision, ...]:
+        """Per stage, the final rule's decisions for `people(stage)`."""
+        return tuple(s.decide(self.people(n)) for n, s in enumerate(self.rule.stages, 1))
+
+    @cached_property
+    def checks(self) -> tuple[Checks, ...]:
+        """Per stage."""
+        held = self.testing and self.testing.held
+        stages = enumerate(self.scores)
+        return tuple(
+            Checks(self.groundwork, i, s, held, self.rule.verdict, self.fixed) for i, s in stages
+        )
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        found = [f for overlap in self.groundwork.overlap for f in overlap.findings]
+        found += [*self.study.findings, *(f for s in self.rule.stages for f in s.model.notes)]
+        for stage in self.rule.stages:
+            for bar in (bar for bar in stage.bars if bar.learned):
+                message = f"“{stage.arms[bar.arm]}” is not always recommended: {bar.reason}."
+                columns = tuple(dict.fromkeys(condition.column for condition in bar.when))
+                found.append(Finding("arm_closed", "info", message, columns))
+        return tuple(sorted(found, key=lambda f: ("serious", "warning", "info").index(f.severity)))
+
+    def arm_means(self) -> dict[str, Estimate]:
+        """The mean response had everyone got one arm, or one sequence; from all rows."""
+        units, stages = self.study.units, self.study.stages
+        if len(stages) > 1:
+            return {label: units.mean(choice.value) for label, choice in self.fixed.items()}
+        return dict(
+            zip(stages[0].arms, map(units.mean, self.scores[0].doubly_robust.T), strict=True)
+        )
+
+    def shares(self, stage: int = 1) -> dict[str, float]:
+        """The share of the training people to whom the rule gives each arm."""
+        arms, weight = self.rule.stage(stage).arms, self.scores[stage - 1].units.weight
+        totals = np.bincount(self.decisions[stage - 1].arm, weight, len(arms))
+        return dict(zip(arms, (totals / totals.sum()).tolist(), strict=True))
+
+    def agreement(self, stage: int = 1) -> float:
+        """The share of people who already got their recommended arm."""
+        scores = self.scores[stage - 1]
+        return float(
+            np.average(self.decisions[stage - 1].arm == scores.arm, weights=scores.units.weight)
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """Everything in JSON-ready form; docs/reference.md lists the keys."""
+        study, scale, verdict, means = (
+            self.study,
+            self.rule.scale,
+            self.rule.verdict,
+            self.arm_means(),
+        )
+        reference = sequence_label(study, [stage.reference for stage in study.stages])
+        reference = reference if reference in means else next(iter(means))
+        tested = ("verdict", "causal", "best_arm", "rule", "current", "gain_over_best_arm")
+        tested += ("gain_over_current", "values", "gains", "detectable_gain")
+        summary = {
+            "rows": {
+                "read": len(study.table),
+                "used": len(study),
+                "missing_outcome": int(np.isnan(study.outcome.values).sum()),
+                "held_out": verdict.held_out if verdict else 0,
+            },
+            "outcome": scale.name,
+            "better": study.spec.better,
+            "method": self.rule.method,
+            "reference": reference,
+            "arms": {label: scale.value(mean) for label, mean in means.items()},
+            "contrasts": {
+                label: scale.contrast(mean - means[reference])
+                for label, mean in means.items()
+                if label != reference
+            },
+            **{key: getattr(verdict, key, None) for key in tested},
+            "shares": self.shares(),
+            "stages": [
+                {"shares": self.shares(number), "agreement": self.agreement(number)}
+                for number in range(1, len(study.stages) + 1)
+            ],
+            "findings": self.findings,
+            "checks": [check for checks in self.checks for check in checks.all],
+            "comparison": self.comparison().to_dict("records"),
+        }
+        return msgspec.json.decode(msgspec.json.encode(summary, enc_hook=np.generic.item))
+
+    def comparison(self) -> pd.DataFrame:
+        """Each method's held-out value, and its paired gain over the first, on the same people."""
+        rows, methods = [], self.testing.by_method if self.testing else {}
+        for name, held in methods.items():
+            units, first = self.study.units.take(held.row), methods[self.study.spec.method]
+            gain = self.rule.scale.gain(units.mean(held.net - first.net))
+            value = self.rule.scale.value(units.mean(held.value)).estimate
+            rows.append((name, name == self.rule.method, value, gain.estimate, gain.low, gain.high))
+        return pd.DataFrame(rows, columns=["method", "chosen", "value", "gain", "low", "high"])
+
+    def single_arm_rule(self) -> Rule:
+        """The best arm, or sequence, for everyone to whom it is open. It ignores capped arms."""
+        study, weight = self.study, self.study.units.weight
+        uncapped = arm_capacity(study, study.stages[0]) == 1
+        choices = (choice for choice in self.fixed.values() if uncapped[choice.arms[0]])
+        best = max(choices, key=lambda choice: weight @ (choice.value - choice.cost))
+        stages = tuple(map(single_arm_stage, self.rule.stages, self.scores, best.arms))
+        return structs.replace(self.rule, stages=stages, method="single_arm", verdict=None)
+
+    def coefficients(self, stage: int = 1) -> pd.DataFrame | None:
+        """The coefficient table, if the method is `q` and its rule uses every covariate."""
+        rule, known = self.rule.stage(stage), self.study.stages[stage - 1]
+        if (
+            self.rule.method != "q"
+            or rule.model.linear is None
+            or len(known.usable) < known.covariates
+        ):
+            return None
+        scores = self.scores[stage - 1]
+        return coefficient_table(
+            rule.model.linear, rule, self.rule.scale, scores, self.people(stage)
+        )
+
+    def survival_curves(self) -> pd.DataFrame | None:
+        if self.study.outcome.event is None:
+            return None
+        return survival_curves(self.groundwork.whole, self.testing and self.testing.held.stages[0])
+
+    def budget_curves(self) -> pd.DataFrame | None:
+        """Gain against spending. Without costs, the spend is the share of people given a seat."""
+        if self.testing is None or len(self.study.stages) > 1:
+            return None
+        study, stage, advised = self.study, self.study.stages[0], self.testing.held.stages[0]
+        costs = arm_costs(study, stage) * abs(self.rule.scale.factor)
+        if not np.ptp(costs):
+            capped = arm_capacity(study, stage) < 1
+            costs = 1.0 * (capped if capped.any() else np.arange(len(costs)) != stage.reference)
+        base = stage.reference if costs[stage.reference] == costs.min() else int(costs.argmin())
+        allowed = self.rule.stages[0].allowed(self.people()[advised.row])
+        units = study.units.take(advised.row)
+        return budget_curves(advised, units, self.rule.scale, allowed, costs - costs[base], base)

@@ -1,0 +1,77 @@
+"""`otr fit`"""
+
+import argparse
+import json
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from otr_core.basics.errors import InputError
+from otr_core.cli import console
+
+# Settings that a flag can give; the others come from the settings file.
+FLAGS: dict[str, dict[str, Any]] = {
+    "treatment": {"type": console.names, "help": "a column, or several: a,b"},
+    "outcome": {},
+    "better": {"choices": ["higher", "lower"], "help": "which way the outcome is better"},
+    "covariates": {"type": console.names, "help": "columns known before the decision: a,b,c"},
+    "method": {},
+    "compare": {"type": console.names, "help": "other methods; the best of all is kept"},
+    "reference": {"help": "the arm that the others are compared with"},
+    "event_value": {"type": console.names, "help": "the value that counts as the event"},
+    "event": {"help": "the column that marks an event, when the outcome is a time"},
+    "horizon": {"type": float},
+    "propensity": {"choices": ["randomized"]},
+    "rule_covariates": {"type": console.names, "help": "the covariates that the rule may use"},
+    "subgroups": {"type": console.names, "help": "columns by which to show the benefit"},
+    "id": {},
+    "cluster": {},
+    "weight": {},
+    "group": {"help": "the column of the group audit"},
+    "folds": {"type": int},
+    "seed": {"type": int},
+}
+
+
+def register(commands: console.Commands) -> None:
+    command = commands.add_parser("fit", help="learn a rule and test it on held-out people")
+    console.add_table(command, "past cases, a row per person")
+    for name, details in FLAGS.items():
+        command.add_argument(f"--{name.replace('_', '-')}", **details)
+    command.add_argument("--spec", type=Path, help="a settings file; flags take precedence")
+    console.add_output(command, "save the rule here")
+    command.add_argument("--report", type=Path, help="save an HTML report here")
+    command.add_argument("--json", action="store_true", help="print the summary as JSON")
+    command.add_argument("--scheduler", help="a Dask cluster's address; it receives the data")
+    command.set_defaults(run=fit)
+
+
+def fit(given: argparse.Namespace) -> None:
+    from otr_core.basics.spec import Spec
+    from otr_core.rules import file
+    from otr_core.tables.reading import read_table
+
+    settings = file.read(given.spec) if given.spec else b"{}"
+    spec = Spec.from_json(settings, **{name: getattr(given, name) for name in FLAGS})
+    if given.out and given.out == given.report:
+        raise InputError("The rule and the report need different file names.")
+    for path in filter(None, [given.out, given.report]):
+        file.refuse_to_replace(path, given.overwrite)  # now, rather than after a long fit
+    table = read_table(given.file, sheet=given.sheet)
+
+    from otr_core.analysis.fitting import run
+    from otr_core.report.text import as_text
+
+    with workers(given.scheduler):
+        result = run(table, spec, console.ProgressLine())
+    if given.out:
+        result.rule.save(given.out, given.overwrite)
+    console.say(json.dumps(result.summary(), indent=2) if given.json else as_text(result))
+
+
+def workers(scheduler: str | None) -> AbstractContextManager[object]:
+    if scheduler is None:
+        return nullcontext()
+    from otr_core.basics.cluster import on_cluster
+
+    return on_cluster(scheduler)

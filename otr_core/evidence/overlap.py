@@ -1,0 +1,129 @@
+"""Did people alike get different arms? Without that, the arms cannot be compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from otr_core.basics.arrays import Floats, one_hot
+from otr_core.basics.findings import Finding
+from otr_core.policy.support import rarity_limits
+from otr_core.rules.basis import Basis, Term
+from otr_core.rules.encoder import Encoder
+from otr_core.scoring.crossfit import ScoredStudy, propensity_floor
+
+# Overlap fails broadly if most people had only one realistic arm, or if the covariates leave less
+# than this share of the uncertainty about who got what.
+LEAST_UNCERTAINTY = 0.15
+NOTABLE_SHARE = 0.01  # of people for whom an arm was practically never given
+WEAK_EFFECTIVE_SHARE = 0.5
+BINS = 40
+BLOCK_ROWS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    arms: pd.DataFrame  # per arm: people, effective_size, lowest/highest chance, share_unsupported
+    findings: tuple[Finding, ...]
+
+    @property
+    def fails(self) -> bool:
+        return any(finding.severity == "serious" for finding in self.findings)
+
+
+def assess_overlap(scored: ScoredStudy, index: int) -> Overlap:
+    stage, chances = scored.study.stages[index], scored.propensities[index]
+    weights, base = _weights(scored, index)
+    rare = chances < rarity_limits(chances)
+    table = pd.DataFrame(
+        {
+            "people": (weights > 0).sum(0),
+            "effective_size": _effective(weights),
+            "lowest_chance": chances.min(0),
+            "highest_chance": chances.max(0),
+            "share_unsupported": rare.mean(0),
+        },
+        pd.Index(stage.arms, name="arm"),
+    )
+    at = f"At stage {index + 1}: " * (len(scored.study.stages) > 1)
+    uncertainty = (1 - (chances**2).sum(1).mean()) / (1 - (chances.mean(0) ** 2).sum())
+    no_choice = float(((~rare).sum(1) < 2).mean())
+    findings = []
+    if no_choice > 0.5 or uncertainty < LEAST_UNCERTAINTY:
+        message = (
+            f"{at}There is no overlap between the arms: the covariates all but decide who got which "
+            "treatment, so people alike were almost never treated differently. These data cannot "
+            "show what a treatment causes, and the estimates are extrapolation."
+        )
+        findings.append(Finding("no_overlap", "serious", message, stage.treatment))
+    else:
+        kept = _effective(weights) / _effective(base)
+        weak = (rare.mean(0) > NOTABLE_SHARE) | (kept < WEAK_EFFECTIVE_SHARE)
+        details = [
+            f"“{stage.arms[arm]}” was practically never given to {rare[:, arm].mean():.0%} of people, "
+            f"and its {table.people.iloc[arm]:,} people count as {table.effective_size.iloc[arm]:,.0f}"
+            for arm in np.flatnonzero(weak)
+        ]
+        if details:
+            message = f"{at}Overlap is weak: {'; '.join(details)}."
+            findings.append(Finding("weak_overlap", "warning", message, stage.treatment))
+    raised = (chances < propensity_floor(stage, chances)) & (weights > 0)
+    if raised.any():
+        message = (
+            f"{at}{raised.sum():,} people got an arm that was very unlikely for them. Their weight "
+            "is capped, so that no one person decides the result."
+        )
+        findings.append(Finding("weights_capped", "info", message, stage.treatment))
+    return Overlap(table, tuple(findings))
+
+
+def chance_histogram(scored: ScoredStudy, index: int) -> pd.DataFrame:
+    """For each arm, how the chance of getting it is spread among those who did and did not."""
+    stage, chances = scored.study.stages[index], scored.propensities[index]
+    edges, tables = np.linspace(0, 1, BINS + 1), []
+    for arm, label in enumerate(stage.arms):
+        got = stage.arm[stage.reached] == arm
+        got_it, others = (
+            np.histogram(chances[who, arm].clip(0, 1), edges)[0] for who in (got, ~got)
+        )
+        columns = {"low": edges[:-1], "high": edges[1:], "got_it": got_it, "got_another": others}
+        tables.append(pd.DataFrame({"arm": label, **columns}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def balance(scored: ScoredStudy, index: int) -> pd.DataFrame:
+    """Per term, the widest gap between two arms' means in standard deviations, before and after
+    weighting by the chance of the arm."""
+    stage = scored.study.stages[index]
+    features = stage.features.take(stage.reached)
+    basis = Basis.linear(features)
+    both = np.hstack([w / w.sum(0) for w in _weights(scored, index)])
+    blocks = (slice(at, at + BLOCK_ROWS) for at in range(0, len(both), BLOCK_ROWS))
+    means = np.sum([basis.expand(features.values[rows]).T @ both[rows] for rows in blocks], axis=0)
+    after, before = (np.ptp(half, axis=1) for half in np.split(means, 2, axis=1))
+    table = pd.DataFrame(
+        {"covariate": term_names(basis, stage.encoder), "before": before, "after": after}
+    )
+    return table.sort_values("before", ascending=False, ignore_index=True)
+
+
+def term_names(basis: Basis, encoder: Encoder) -> list[str]:
+    """The terms of a linear basis, in the user's words."""
+    names = []
+    for source, term, point in zip(basis.source, basis.term, basis.point, strict=True):
+        column = encoder.inputs[source]
+        level = column.show(point if term == Term.LEVEL else np.nan)
+        names.append(column.name if term == Term.VALUE else f"{column.name} is {level}")
+    return names
+
+
+def _weights(scored: ScoredStudy, index: int) -> tuple[Floats, Floats]:
+    """(rows, arms) each person's weight in their own arm, with and without inverse chances."""
+    stage, chances = scored.study.stages[index], scored.propensities[index]
+    given = one_hot(stage.arm[stage.reached], len(stage.arms))
+    base = given * scored.study.units.weight[stage.reached, None]
+    return base / np.maximum(chances, propensity_floor(stage, chances)), base
+
+
+def _effective(weights: Floats) -> Floats:
+    return weights.sum(0) ** 2 / (weights**2).sum(0)

@@ -1,0 +1,49 @@
+"""Each arm's benefit over the reference within groups that were not chosen from the outcomes."""
+
+import numpy as np
+import pandas as pd
+
+from otr_core.rules.outcome import Scale
+from otr_core.scoring.scores import Scores
+from otr_core.tables.groups import Grouping
+from otr_core.tables.study import Stage
+
+SMALLEST_GROUP = 20
+RISK_LABELS = ("Worst outlook", "Second", "Third", "Best outlook")
+
+
+def risk_quarters(scores: Scores, reference: int) -> Grouping:
+    """Quarters of the cross-fitted outlook under the reference arm."""
+    outlook = scores.predictions[:, reference]
+    code = np.searchsorted(np.quantile(outlook, [0.25, 0.5, 0.75]), outlook)
+    return Grouping("Baseline risk", RISK_LABELS, code)
+
+
+def subgroup_effects(
+    scores: Scores, stage: Stage, scale: Scale, groups: Grouping, tables: int = 1
+) -> pd.DataFrame:
+    """A row per arm and group. Intervals hold for all rows of that many `tables` at once.
+
+    `differs` marks a benefit that differs from everyone else's. A group that is too small, or that
+    lacks one of the two arms, has no estimate.
+    """
+    arms = [arm for arm in range(scores.arms) if arm != stage.reference]
+    present = np.unique(groups.code)
+    comparisons, rows = tables * len(arms) * len(present), []
+    for code in present:
+        inside = groups.code == code
+        units, others = scores.units.take(inside), scores.units.take(~inside)
+        tried = np.bincount(scores.arm[inside], minlength=scores.arms) > 1
+        for arm in arms:
+            row = {"arm": stage.arms[arm], "group": groups.labels[code], "people": len(units)}
+            row |= {"estimate": np.nan, "low": np.nan, "high": np.nan, "differs": False}
+            if len(units) >= SMALLEST_GROUP and tried[[arm, stage.reference]].all():
+                benefit = scores.doubly_robust[:, arm] - scores.doubly_robust[:, stage.reference]
+                mean = units.mean(benefit[inside])
+                found = scale.gain(mean, comparisons)
+                row |= {"estimate": found.estimate, "low": found.low, "high": found.high}
+                if len(others) >= SMALLEST_GROUP:
+                    gap = (mean - others.mean(benefit[~inside])).interval(comparisons)
+                    row["differs"] = gap.low > 0 or gap.high < 0
+            rows.append(row)
+    return pd.DataFrame(rows)

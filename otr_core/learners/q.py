@@ -1,0 +1,94 @@
+"""G-computation: a regression of the outcome on covariates, the arm and their interactions."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from otr_core.basics.arrays import Floats
+from otr_core.basics.errors import InputError
+from otr_core.basics.run import Run
+from otr_core.learners.method import Method, Options
+from otr_core.rules.basis import Basis
+from otr_core.rules.linear import Linear, Link, through
+from otr_core.rules.model import Model, Part
+from otr_core.scoring.scores import Sample
+
+ROWS_PER_TERM = 4  # an arm with fewer is steadied by a ridge worth one row
+NEGLIGIBLE = 1e-7
+LOGIT_RIDGE = 0.05  # keeps coefficients finite when a covariate separates yes from no
+LARGEST_STEP = 4.0
+
+
+class QOptions(Options, frozen=True):
+    form: Annotated[
+        Literal["interactions", "separate"],
+        Meta(
+            title="Form",
+            description="One model with arm-by-covariate interactions, in which a small arm "
+            "borrows slopes from the others, or a separate model per arm.",
+        ),
+    ] = "interactions"
+    link: Annotated[
+        Literal["auto", "identity", "logit"],
+        Meta(title="Link", description="By default logit for a yes/no outcome, else identity."),
+    ] = "auto"
+
+
+def q_model(sample: Sample, options: QOptions, run: Run) -> Model:
+    """Least squares, or logistic regression, with a coefficient vector per arm."""
+    if options.link == "logit" and not sample.is_probability:
+        raise InputError("The logit link needs a yes/no outcome.")
+    link: Link = "logit" if sample.is_probability and options.link != "identity" else "identity"
+    basis = Basis.linear(sample.features)
+    level = float(np.average(sample.response, weights=sample.units.weight)) * (link == "identity")
+    members = [sample.arm == arm for arm in range(sample.arms)]
+    designs = [np.c_[basis.expand(sample.features.values[m]), np.ones(m.sum())] for m in members]
+    least = LOGIT_RIDGE if link == "logit" else NEGLIGIBLE
+    ridges = [1.0 if len(d) < ROWS_PER_TERM * d.shape[1] else least for d in designs]
+
+    coefficients = np.zeros((sample.arms, basis.width + 1))
+    for _ in range(1 if link == "identity" else 30):
+        run.report(0)
+        grams, moments = [], []
+        for design, rows, current in zip(designs, members, coefficients, strict=True):
+            mean, weight = through(link, design @ current), sample.units.weight[rows]
+            curvature = weight * (np.maximum(mean * (1 - mean), 1e-4) if link == "logit" else 1)
+            grams.append(design.T @ (design * curvature[:, None]))
+            gradient = design.T @ (weight * (sample.response[rows] - level - mean))
+            moments.append(grams[-1] @ current + gradient)
+        step = _solve(grams, moments, ridges, least, options.form == "interactions") - coefficients
+        size = np.abs(step).max()
+        coefficients += step * (min(1, LARGEST_STEP / (size + 1e-12)) if link == "logit" else 1)
+        if size < 1e-8:
+            break
+    linear = Linear(basis, coefficients[:, :-1].T.copy(), coefficients[:, -1] + level, link)
+    return Model(sample.arms, (Part(linear, name="Regression"),))
+
+
+def _solve(
+    grams: list[Floats], moments: list[Floats], ridges: list[float], least: float, shared: bool
+) -> Floats:
+    """Each arm's coefficients, drawn by its ridge to a vector that all share, or else to 0."""
+    identity = np.eye(len(moments[0]))
+    inverses = [np.linalg.inv(g + ridge * identity) for g, ridge in zip(grams, ridges, strict=True)]
+    arms = list(zip(inverses, grams, moments, ridges, strict=True))
+    common = np.zeros(len(identity))
+    if shared:
+        # The common vector has its own ridge only where all arms together are too few.
+        few = sum(g[-1, -1] for g in grams) < len(identity)
+        pull = sum(ridge * inverse @ gram for inverse, gram, _, ridge in arms)
+        pull += (1.0 if few else least * min(ridges)) * identity
+        common = np.linalg.solve(pull, sum(r * inverse @ moment for inverse, _, moment, r in arms))
+    return np.array([inverse @ (moment + r * common) for inverse, _, moment, r in arms])
+
+
+Q = Method(
+    "q",
+    "Regression (Q-learning)",
+    "Fits a straight-line model of the outcome under each treatment and recommends the best; "
+    "gives coefficients and exact cut-offs.",
+    q_model,
+    QOptions,
+    narrowing="linear",
+)

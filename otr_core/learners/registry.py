@@ -1,0 +1,32 @@
+"""Every method, in the order in which the app offers them."""
+
+from typing import Any
+
+import msgspec
+
+from otr_core.basics.errors import InputError
+from otr_core.learners.greedy import AIPW_TREE, IPW_TREE
+from otr_core.learners.method import Method, Options
+from otr_core.learners.q import Q
+
+METHODS: dict[str, Method] = {
+    method.name: method
+    for method in (
+        Q,
+        AIPW_TREE,
+        IPW_TREE,
+    )
+}
+
+
+def method_and_options(name: str, options: dict[str, Any]) -> tuple[Method, Options]:
+    if name not in METHODS:
+        raise InputError(f"There is no method “{name}”. The methods are {', '.join(METHODS)}.")
+    method = METHODS[name]
+    try:
+        return method, msgspec.convert(options, method.options)
+    except msgspec.ValidationError as error:
+        known = ", ".join(method.options.__struct_fields__) or "none"
+        raise InputError(
+            f"The options of “{name}” cannot be used: {error}. Its options are: {known}."
+        ) from None

@@ -1,0 +1,77 @@
+"""Learns the rule of each stage, from the last to the first."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from otr_core.basics.arrays import Floats
+from otr_core.basics.run import Run
+from otr_core.learners.method import Method, Options
+from otr_core.policy.capacity import within_capacity
+from otr_core.policy.narrowing import learn_on
+from otr_core.rules.arms import per_arm
+from otr_core.rules.stage import Bar, StageRule
+from otr_core.scoring.crossfit import ScoredStudy
+from otr_core.scoring.scores import Scores
+from otr_core.tables.study import Stage, Study
+
+
+class Recipe(NamedTuple):
+    method: Method
+    options: Options
+    learned_bars: tuple[tuple[Bar, ...], ...]  # per stage
+
+
+class Regime(NamedTuple):
+    rules: tuple[StageRule, ...]
+    scores: tuple[Scores, ...]  # what each stage's rule was learned from
+
+
+def arm_costs(study: Study, stage: Stage) -> Floats:
+    """(arms,) in response units."""
+    return per_arm(study.spec.costs, stage.arms, "costs", 0) / abs(study.outcome.scale.factor)
+
+
+def arm_capacity(study: Study, stage: Stage) -> Floats:
+    return per_arm(study.spec.capacity, stage.arms, "capacity", 1)
+
+
+def learn_regime(scored: ScoredStudy, recipe: Recipe, run: Run) -> Regime:
+    study, response = scored.study, scored.response
+    count, learned = len(study.stages), []
+    for index in reversed(range(count)):
+        stage, part = study.stages[index], run.part(1 - (index + 1) / count, 1 - index / count)
+        hurdle = study.spec.min_benefit / abs(study.outcome.scale.factor)
+        prices = arm_costs(study, stage) + hurdle * (np.arange(len(stage.arms)) != stage.reference)
+        scores = replace(scored.scores(index, response, part.part(0, 0)), prices=prices)
+        x, capacity = stage.rule_x[stage.reached], arm_capacity(study, stage)
+        learn = partial(_stage_rule, stage, scores, recipe, recipe.learned_bars[index], part)
+        limited = (capacity < 1).any()
+        rule = within_capacity(learn, scores, x, capacity) if limited else learn(0 * prices)
+        learned.append((rule, scores))
+        if index:
+            # What the outcome would have been under the rule: the observed one, plus the regret.
+            rows, predicted = np.arange(len(x)), scores.predictions
+            response = response.copy()
+            response[stage.reached] += (
+                predicted[rows, rule.decide(x).arm] - predicted[rows, scores.arm]
+            )
+    return Regime(*zip(*reversed(learned), strict=True))
+
+
+def _stage_rule(
+    stage: Stage, scores: Scores, recipe: Recipe, bars: tuple[Bar, ...], run: Run, seats: Floats
+) -> StageRule:
+    priced = replace(scores, prices=scores.prices + seats)
+    return StageRule(
+        treatment=stage.treatment,
+        arms=stage.arms,
+        reference=stage.reference,
+        encoder=stage.encoder.select(stage.rule_columns),
+        model=learn_on(stage.usable, recipe.method, priced, recipe.options, run),
+        prices=priced.prices,
+        seat_prices=seats,
+        bars=stage.bars + bars,
+    )

@@ -1,0 +1,65 @@
+"""The verdict and the rule in plain words. All of it is text: escape it before marking it up."""
+
+import math
+
+from otr_core.basics.estimate import Interval
+from otr_core.basics.rounding import plain
+from otr_core.rules.outcome import Scale
+from otr_core.rules.rule import Rule
+
+PROCEDURE_NOTE = (
+    "Each person was advised by a rule that had not seen them. Those rules learned from fewer "
+    "people than the final one, which should do at least a little better."
+)
+
+
+def amount(value: float, scale: Scale, precision: float | None = None) -> str:
+    """An outcome or a gain: "so many in 100" for yes/no; with as many digits as `precision` earns."""
+    unit = 100 if scale.kind == "probability" else 1
+    return _number(unit * value, precision and unit * precision) + " in 100" * (unit == 100)
+
+
+def with_interval(found: Interval, scale: Scale) -> str:
+    """Such as "3.4 (95% interval 2.4 to 4.5)"."""
+    unit = 100 if scale.kind == "probability" else 1
+    low, high = (_number(unit * end, unit * found.se) for end in (found.low, found.high))
+    return f"{amount(found.estimate, scale, found.se)} (95% interval {low} to {high})"
+
+
+def _number(value: float, precision: float | None) -> str:
+    if not precision or precision < 1e-9:
+        return plain(value)
+    decimals = max(-math.floor(math.log10(precision / 3)), 0)
+    return f"{round(value, decimals) + 0.0:,.{decimals}f}"
+
+
+def verdict_sentences(rule: Rule) -> list[str]:
+    """What follows `rule.headline`."""
+    verdict, scale = rule.verdict, rule.scale
+    if verdict is None:
+        return ["Nothing shows whether this rule does better than another."]
+    if not verdict.causal:
+        return [caution.message for caution in rule.cautions] + ["Do not act on this rule."]
+    best = f"“{verdict.best_arm}” for everyone"
+    if any(stage.seat_prices.any() for stage in rule.stages):
+        best = f"“{verdict.best_arm}” with its seats filled by lottery"
+    net = ", net of costs," if any((s.prices - s.seat_prices).any() for s in rule.stages) else ""
+    sentences = [
+        f"On {verdict.held_out:,} held-out people, the rule's gain{net} over {best} was "
+        f"{with_interval(verdict.gain_over_best_arm, scale)}, and over current practice "
+        f"{with_interval(verdict.gain_over_current, scale)}.",
+        f"Under the rule, “{scale.name}” averaged {with_interval(verdict.rule, scale)}; "
+        f"{scale.better} is better, and a positive gain is an improvement.",
+    ]
+    if verdict.verdict == "no_proven_gain":
+        if unbeaten := [arm for arm, gain in verdict.gains.items() if gain.low <= 0]:
+            listed = ", ".join(f"“{arm}”" for arm in unbeaten[:4]) + " and more" * (
+                len(unbeaten) > 4
+            )
+            sentences.append(f"It did not clearly beat {listed}.")
+        sentences.append(
+            f"On this evidence, prefer {best}. A gain of about "
+            f"{amount(verdict.detectable_gain, scale, verdict.detectable_gain / 3)} or more would "
+            "probably have shown; a smaller one may exist."
+        )
+    return sentences

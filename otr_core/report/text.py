@@ -1,0 +1,33 @@
+"""A result as plain text, for the command line."""
+
+from otr_core.analysis.result import Result
+from otr_core.report.sentences import PROCEDURE_NOTE, verdict_sentences, with_interval
+
+
+def as_text(result: Result) -> str:
+    rule, study, scale = result.rule, result.study, result.rule.scale
+    sections = {
+        f"{rule.headline}.": verdict_sentences(rule) + [PROCEDURE_NOTE] * bool(rule.verdict),
+        f"Mean {scale.name} with one choice for all ({len(study):,} of {len(study.table):,} rows)": [
+            f"{label}: {with_interval(scale.value(mean), scale)}"
+            for label, mean in result.arm_means().items()
+        ],
+    }
+    for number, checks in enumerate(result.checks, 1):
+        at = f", stage {number}" * (len(rule.stages) > 1)
+        sections[f"What the rule ({rule.method}) recommends{at}"] = [
+            *(f"{arm}: {share:.0%} of people" for arm, share in result.shares(number).items()),
+            f"{result.agreement(number):.0%} already got their recommended arm.",
+        ]
+        sections[f"Checks{at}"] = [f"{c.title} {c.sentence} {c.next_step}" for c in checks.all]
+    if len(compared := result.comparison()) > 1:
+        sections[f"Held-out gain of each method over {study.spec.method}"] = [
+            f"{row.method}: {row.gain:.3g} (95% interval {row.low:.3g} to {row.high:.3g})"
+            for row in compared.itertuples()
+        ]
+    sections["Findings"] = [f"[{f.severity}] {f.message}" for f in result.findings]
+    return "\n\n".join(
+        "\n".join([title, *(f"  {line}" for line in lines)])
+        for title, lines in sections.items()
+        if lines
+    )

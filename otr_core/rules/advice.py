@@ -1,0 +1,109 @@
+"""A stage's decisions as the tables that users read."""
+
+import numpy as np
+import pandas as pd
+
+from otr_core.basics.arrays import Bools, Floats, Ints
+from otr_core.basics.errors import InputError
+from otr_core.rules.outcome import Scale
+from otr_core.rules.stage import Decision, StageRule
+
+UNTRIED = "nobody in this group of the tree got it"
+
+
+def recommendations(
+    rule: StageRule, scale: Scale, headline: str, people: pd.DataFrame
+) -> pd.DataFrame:
+    x, unfamiliar = rule.encoder.encode(people)
+    decision = checked_decision(rule, x)
+    rivals = decision.net.copy()
+    rivals[np.arange(len(x)), decision.arm] = -np.inf
+    rival = rivals.argmax(1)
+    alone = np.isinf(rivals[np.arange(len(x)), rival])
+    lead = _lead(rule, scale, decision, np.arange(len(x)), rival, alone)
+    expected = scale.outcomes(decision.response)
+    columns = {
+        "verdict": texts([headline], np.zeros(len(x), np.int64)),
+        "recommended": texts(list(rule.arms), decision.arm),
+        "next_best": texts([*rule.arms, ""], np.where(alone, len(rule.arms), rival)),
+        **lead,
+        **{f"expected: {arm}": expected[:, index] for index, arm in enumerate(rule.arms)},
+        "flags": flags(rule, x, unfamiliar),
+    }
+    return pd.DataFrame(columns, people.index, copy=False)
+
+
+def options(rule: StageRule, scale: Scale, person: pd.DataFrame) -> pd.DataFrame:
+    x = rule.encoder.encode(person)[0]
+    decision, arms = checked_decision(rule, x), np.arange(len(rule.arms))
+    chosen, closed = arms == decision.arm[0], np.isinf(decision.net[0])
+    reasons = {bar.arm: bar.reason for bar in rule.bars if rule.encoder.meets(bar.when, x)[0]}
+    columns = {
+        "recommended": chosen,
+        "expected": scale.outcomes(decision.response[0]),
+        **_lead(rule, scale, decision, np.zeros_like(arms), arms, chosen | closed),
+        "closed_because": [reasons.get(arm, UNTRIED) if closed[arm] else "" for arm in arms],
+    }
+    return pd.DataFrame(columns, pd.Index(rule.arms, name="arm"))
+
+
+def beside(people: pd.DataFrame, advice: pd.DataFrame) -> pd.DataFrame:
+    """The advice, then the people's own columns; one that shares a name is marked as theirs."""
+    clashes = {name: f"{name} (your file)" for name in people.columns if name in advice.columns}
+    return pd.concat([advice, people.rename(columns=clashes)], axis=1)
+
+
+def checked_decision(rule: StageRule, x: Floats) -> Decision:
+    with np.errstate(all="ignore"):
+        decision = rule.decide(x)
+    if not np.isfinite(decision.response).all():
+        raise InputError("A person's values are too extreme for this rule to work with.")
+    return decision
+
+
+def texts(choices: list[str], index: Ints) -> pd.api.extensions.ExtensionArray:
+    return pd.array(choices, dtype=str).take(index)
+
+
+def flags(rule: StageRule, x: Floats, unfamiliar: Bools) -> pd.api.extensions.ExtensionArray:
+    """Per person, everything that calls for care, as one text."""
+    raised: list[tuple[str, Bools]] = []
+    used = set(rule.used)
+    for index, column in enumerate(rule.encoder.inputs):
+        if column.is_category:
+            problem = "is a category not learned from, and is treated as blank"
+        else:
+            span = f"{column.show(column.low)} to {column.show(column.high)}"
+            problem = f"is outside the training range ({span})"
+        raised.append((f"{column.name} {problem}", unfamiliar[:, index]))
+        if index in used and not column.blank_share:
+            blank = np.isnan(x[:, index]) & ~unfamiliar[:, index]
+            raised.append((f"{column.name} is blank, which it never was in training", blank))
+    for bar in rule.bars:
+        message = f"{rule.arms[bar.arm]} is ruled out: {bar.reason}"
+        raised.append((message, rule.encoder.meets(bar.when, x)))
+
+    # People with the same flags share one text, so that a million cost little.
+    joined, index = [""], np.zeros(len(x), np.int64)
+    for message, who in raised:
+        before, inverse = np.unique(index[who], return_inverse=True)
+        index[who] = len(joined) + inverse
+        joined += [f"{joined[old]}; {message}" if old else message for old in before]
+    return texts(joined, index)
+
+
+def _lead(
+    rule: StageRule, scale: Scale, decision: Decision, person: Ints, rival: Ints, skip: Bools
+) -> dict[str, np.ndarray]:
+    """The chosen arm's advantage over a rival, net of prices, in the outcome's units."""
+    chosen = decision.arm[person]
+    predicted = decision.response[person, chosen] - decision.response[person, rival]
+    low = high = np.full(len(person), np.nan)
+    if rule.calibration is not None:
+        low, high = rule.calibration.interval(chosen, rival, predicted)
+    price = np.where(skip, np.nan, rule.prices[chosen] - rule.prices[rival])
+    bound = np.inf if scale.kind == "number" else 1.0
+    lead, low, high = (
+        abs(scale.factor) * (np.clip(gap, -bound, bound) - price) for gap in (predicted, low, high)
+    )
+    return {"advantage": lead, "advantage_low": low, "advantage_high": high, "too_close": low <= 0}

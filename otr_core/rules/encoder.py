@@ -1,0 +1,195 @@
+"""From a table's columns, matched by name, to the numbers that a model reads."""
+
+import math
+import operator
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+
+from otr_core.basics.arrays import Bools, Features, Floats, Ints
+from otr_core.basics.errors import InputError
+from otr_core.basics.rounding import plain
+from otr_core.basics.spec import Condition, Label
+from otr_core.columns import Kind, as_labels, as_numbers, find_column, infer_kind, match_labels
+from otr_core.rules.checks import require
+
+# Past this many levels, the rare ones count as blanks: they teach nothing, and may name a person.
+MANY_LEVELS = 30
+RARE_LEVEL_ROWS = 5
+MOST_LEVELS = 500
+
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Input(Struct, frozen=True):
+    """One column that a rule reads, and in outline what it held in training."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    shares: tuple[float, ...] = ()  # of each level
+    low: float = 0.0  # the range, rounded outwards
+    high: float = 0.0
+    mean: float = 0.0
+    spread: float = 0.0
+    whole: bool = False  # only whole numbers
+    blank_share: float = 0.0
+    recode: dict[str, Label | None] = {}  # applied to new people as it was in training
+
+    @classmethod
+    def learn(
+        cls, column: pd.Series, kind: Kind | None = None, keep_rare: bool = False
+    ) -> tuple["Input", Floats]:
+        """Describe a training column, and code it."""
+        name, kind = str(column.name), kind or infer_kind(column)
+        if kind == "category":
+            labels = as_labels(column)
+            counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
+            crowded = np.count_nonzero(counts) > MANY_LEVELS and not keep_rare
+            kept = np.flatnonzero(counts >= (RARE_LEVEL_ROWS if crowded else 1))
+            if crowded:
+                kept = np.sort(kept[np.argsort(-counts[kept], kind="stable")[:MOST_LEVELS]])
+            code = np.full(len(counts) + 1, np.nan)
+            code[kept] = np.arange(len(kept))
+            values = code[labels.codes]
+            shares = tuple((counts[kept] / len(values)).round(3).tolist())
+            levels = tuple(labels.categories[kept])
+            return cls(name, kind, levels, shares, blank_share=_blank_share(values)), values
+        values = as_numbers(column, kind)
+        known = values[~np.isnan(values)]
+        known = known if len(known) else np.zeros(1)
+        if np.abs(known).max() > 1e100:
+            raise InputError(f"Column “{name}” holds a number too large to be a measurement.")
+        step = 10.0 ** (math.floor(math.log10(np.ptp(known) or 1)) - 1)
+        whole = bool((known == known.round()).all())
+        step = max(step, 1.0) if whole else step
+        low, high = np.floor(known.min() / step + 1e-9), np.ceil(known.max() / step - 1e-9)
+        described = cls(
+            name,
+            kind,
+            low=min(float(f"{low * step:.12g}"), float(known.min())),
+            high=max(float(f"{high * step:.12g}"), float(known.max())),
+            mean=float(known.mean()),
+            spread=float(known.std()),
+            whole=whole,
+            blank_share=_blank_share(values),
+        )
+        return described, values
+
+    @property
+    def is_category(self) -> bool:
+        return self.kind == "category"
+
+    @property
+    def typical(self) -> float:
+        """The coded value of an ordinary person: the commonest level, or the rounded mean."""
+        if self.is_category:
+            return float(np.argmax(self.shares)) if self.shares else math.nan
+        digits = 0 if self.whole else 1 - math.floor(math.log10(self.spread or 1))
+        return float(round(self.mean, digits))
+
+    def encode(self, column: pd.Series) -> tuple[Floats, Bools]:
+        """Coded values, and which of them lie outside what training saw."""
+        column = recoded(column, self.recode)
+        if self.is_category:
+            labels = as_labels(column, known=self.levels)
+            found = np.r_[match_labels(list(labels.categories), self.levels), -1][labels.codes]
+            return np.where(found < 0, np.nan, found), (found < 0) & (labels.codes >= 0)
+        values = as_numbers(column, self.kind)
+        return values, (values < self.low) | (values > self.high)
+
+    def show(self, value: float) -> str:
+        """A coded value as the user would write it."""
+        if math.isnan(value):
+            return "blank"
+        if self.is_category:
+            return self.levels[int(value)]
+        if self.kind.startswith("date") and abs(value) < 1e6:
+            return str(np.datetime64(math.floor(value), "D"))
+        return plain(value, 12)
+
+    def operands(self, condition: Condition) -> Floats:
+        """A condition's values, coded. A level that this column never held is refused."""
+        written = pd.Series([str(value) for value in condition.values], name=self.name, dtype=str)
+        ordered = condition.test in COMPARISONS
+        if ordered and (self.is_category or len(written) != 1):
+            need = "is a category: use “in” or “not in”" if self.is_category else "needs one value"
+            raise InputError(f"The condition on “{self.name}” {need}.")
+        if self.is_category:
+            found = match_labels(list(written), self.levels)
+            coded = np.where(found < 0, np.nan, found)
+        else:  # the column's own spelling, such as a decimal comma, does not bind the settings
+            coded = as_numbers(written, "date" if self.kind.startswith("date") else "number")
+        if np.isnan(coded).any():
+            value = written[np.isnan(coded)].iloc[0]
+            raise InputError(
+                f"The condition on “{self.name}” names “{value}”, which it never holds."
+            )
+        return coded
+
+    def meets(self, condition: Condition, values: Floats, blank_default: bool) -> Bools:
+        operands = self.operands(condition)
+        if condition.test in COMPARISONS:
+            met = COMPARISONS[condition.test](values, operands[0])
+        else:
+            met = np.isin(values, operands, invert=condition.test == "not in")
+        blank = blank_default if condition.or_blank is None else condition.or_blank
+        return np.where(np.isnan(values), blank, met)
+
+
+def recoded(column: pd.Series, recode: Mapping[str, Label | None]) -> pd.Series:
+    """The column with some of its values replaced; None makes a value blank."""
+    if not recode:
+        return column
+    labels, replacements = as_labels(column, known=list(recode)), list(recode.values())
+    found = match_labels(list(labels.categories), list(recode))
+    new = [
+        old if at < 0 else replacements[at]
+        for old, at in zip(labels.categories, found, strict=True)
+    ]
+    cells = pd.array([None if label is None else str(label) for label in new], dtype=str)
+    return pd.Series(cells.take(labels.codes, allow_fill=True), column.index).__finalize__(column)
+
+
+def _blank_share(values: Floats) -> float:
+    return float(np.isnan(values).mean())
+
+
+class Encoder(Struct, frozen=True):
+    inputs: tuple[Input, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.inputs]
+
+    def features(self, values: Floats) -> Features:
+        return Features(values, np.array([len(i.levels) for i in self.inputs], np.int64))
+
+    def encode(self, people: pd.DataFrame) -> tuple[Floats, Bools]:
+        """(people, inputs) coded values, and which are outside what training saw."""
+        shape = len(people), len(self.inputs)
+        values, unfamiliar = np.empty(shape, order="F"), np.empty(shape, bool, order="F")
+        for index, column in enumerate(self.inputs):
+            values[:, index], unfamiliar[:, index] = column.encode(find_column(people, column.name))
+        return values, unfamiliar
+
+    def meets(self, conditions: Sequence[Condition], x: Floats) -> Bools:
+        """Who meets all of the conditions. A blank cannot rule a condition out, unless it says."""
+        met = np.ones(len(x), bool)
+        for condition in conditions:
+            index = self.names.index(condition.column)
+            met &= self.inputs[index].meets(condition, x[:, index], blank_default=True)
+        return met
+
+    def select(self, columns: Ints | Sequence[int]) -> "Encoder":
+        return Encoder(tuple(self.inputs[index] for index in columns))
+
+    def check(self) -> None:
+        require(len(set(self.names)) == len(self.inputs), "two inputs share a name")
+        for column in self.inputs:
+            require(len(column.shares) == len(column.levels), "a category lacks its shares")
+            require(len(set(column.levels)) == len(column.levels), "a level is repeated")
+            require(column.is_category or not column.levels, "a number has levels")
+            require(column.low <= column.high and column.spread >= 0, "a range is reversed")

@@ -1,0 +1,88 @@
+"""Study → Scores"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from otr_core.basics.arrays import Floats, Ints, one_hot
+from otr_core.basics.run import Run
+from otr_core.scoring.incomplete import complete_outcome
+from otr_core.scoring.nuisances import class_probabilities, outcome_predictions
+from otr_core.scoring.scores import Sample, Scores, doubly_robust
+from otr_core.tables.study import Stage, Study
+
+NUISANCE_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredStudy:
+    """A study with every nuisance estimate that does not depend on the rule."""
+
+    study: Study
+    fold: Ints
+    response: Floats  # (rows,) allowing for missing or censored outcomes
+    completeness: Floats  # (rows,) 0 without a full outcome, else 1 / the chance of having one
+    propensities: tuple[Floats, ...]  # per stage, (rows that reached it, arms), not yet bounded
+    last: Scores
+
+    def scores(self, index: int, response: Floats, run: Run) -> Scores:
+        """One stage's scores. Before the last, `response` (rows,) reflects later decisions."""
+        if index == len(self.study.stages) - 1:
+            return self.last
+        return _scores(self.study, index, response, self.fold, self.propensities[index], run)
+
+
+def score_study(study: Study, run: Run) -> ScoredStudy:
+    fold = study.units.folds(NUISANCE_FOLDS, run.rng("nuisance folds"), study.stages[0].arm)
+    response, completeness = complete_outcome(study, fold, run.part(0, 0.1))
+    propensities = tuple(_propensities(study, s, fold, run.part(0.1, 0.4)) for s in study.stages)
+    last = _scores(study, -1, response, fold, propensities[-1], run.part(0.4, 1))
+    return ScoredStudy(study, fold, response, completeness, propensities, last)
+
+
+def propensity_floor(stage: Stage, propensities: Floats) -> Floats:
+    """(arms,) the least that a score divides by. It falls as the sample grows."""
+    if stage.randomized:
+        return np.full(len(stage.arms), 1e-6)
+    rows = len(propensities)
+    return np.maximum(propensities.mean(0), 1 / rows) * min(0.04, 2 / np.sqrt(rows))
+
+
+def _propensities(study: Study, stage: Stage, fold: Ints, run: Run) -> Floats:
+    rows, arms = stage.reached, len(stage.arms)
+    arm, weight = stage.arm[rows], study.units.take(rows).weight
+    if stage.known_propensities is not None:
+        return stage.known_propensities[rows]
+    if stage.randomized:
+        return np.tile(weight @ one_hot(arm, arms) / len(arm), (len(arm), 1))
+    return class_probabilities(stage.features.take(rows), arm, arms, weight, fold[rows], run)
+
+
+def _scores(
+    study: Study, index: int, response: Floats, fold: Ints, propensities: Floats, run: Run
+) -> Scores:
+    stage = study.stages[index]
+    sample = stage_sample(study, stage, response, fold)
+    predictions = outcome_predictions(sample, np.ones(len(sample.arm), bool), run)
+    bounded = np.maximum(propensities, propensity_floor(stage, propensities))
+    return Scores(
+        **vars(sample),
+        propensities=bounded,
+        predictions=predictions,
+        doubly_robust=doubly_robust(sample.arm, sample.response, bounded, predictions),
+        prices=np.zeros(sample.arms),
+    )
+
+
+def stage_sample(study: Study, stage: Stage, response: Floats, fold: Ints) -> Sample:
+    rows = stage.reached
+    return Sample(
+        features=stage.features.take(rows),
+        arm=stage.arm[rows],
+        response=response[rows],
+        units=study.units.take(rows),
+        fold=fold[rows],
+        programs=stage.programs,
+        is_probability=study.outcome.scale.kind != "number",
+        group=None if study.group is None else study.group.code[rows],
+    )

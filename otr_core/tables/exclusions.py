@@ -1,0 +1,93 @@
+"""Which rows take part, and why each of the others does not."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from otr_core.basics.arrays import Bools
+from otr_core.basics.errors import InputError
+from otr_core.basics.findings import Finding
+from otr_core.basics.spec import Spec
+from otr_core.columns import as_labels, row_numbers
+from otr_core.rules.conditions import in_words
+from otr_core.tables.outcome import is_recorded
+from otr_core.tables.source import Source
+from otr_core.tables.study import NOT_REACHED
+from otr_core.tables.treatment import SMALLEST_ARM, quoted, read_arms, too_small
+
+
+class Selection(NamedTuple):
+    source: Source  # of the rows that stay
+    excluded: pd.DataFrame
+    dropped_arms: list[tuple[str, ...]]  # per stage
+    findings: tuple[Finding, ...]
+
+
+def select_rows(whole: Source, spec: Spec) -> Selection:
+    source, reasons, findings = whole, [], []
+    reason_of = np.full(len(whole.rows), -1)
+
+    def exclude(who: Bools, reason: str, finding: str | None = "rows_excluded") -> None:
+        nonlocal source
+        if who.all():
+            raise InputError(f"No row is left to learn from: {reason}.")
+        if who.any():
+            reason_of[source.rows[who]] = len(reasons)
+            reasons.append(reason)
+            source = replace(source, rows=source.rows[~who])
+            if finding:
+                count = "1 row is" if who.sum() == 1 else f"{who.sum():,} rows are"
+                findings.append(Finding(finding, "warning", f"{count} left out: {reason}."))
+
+    for condition in spec.where:
+        column, values = source.input(condition.column, keep_rare=True)
+        met = column.meets(condition, values, blank_default=False)
+        exclude(~met, f"outside the filter ({in_words([condition])})", finding=None)
+    if spec.weight is not None:
+        weight, name = source.numbers(spec.weight), source.name(spec.weight)
+        if (weight < 0).any():
+            raise InputError(
+                f"The weight “{name}” is negative in {source.row((weight < 0).argmax())}."
+            )
+        exclude(~(weight > 0), f"the weight “{name}” is 0 or blank")
+    if spec.cluster is not None:
+        blank = as_labels(source.column(spec.cluster)).codes < 0
+        exclude(blank, f"the cluster “{source.name(spec.cluster)}” is blank")
+
+    dropped_arms: list[tuple[str, ...]] = [() for _ in spec.decisions]
+    remaining = 0
+    while remaining != len(source.rows):  # dropping one stage's arm can starve another's
+        remaining = len(source.rows)
+        for index, decision in enumerate(spec.decisions):
+            names, arms = quoted(decision.treatments), read_arms(source, decision.treatments)
+            blank = arms.arm == NOT_REACHED
+            if index == 0 and blank.any():
+                exclude(blank, f"the treatment {names} is blank")
+                break
+            small = too_small(arms, is_recorded(source, spec))
+            if len(arms.labels) - len(small) < 2:
+                raise InputError(_too_few_arms(names, arms.labels, small))
+            if small:
+                lost = tuple(arms.labels[arm] for arm in small)
+                dropped_arms[index] += lost
+                reason = (
+                    f"the arm {quoted(lost)} has fewer than {SMALLEST_ARM} people with an outcome, "
+                    "too few to ever recommend it"
+                )
+                exclude(np.isin(arms.arm, list(small)), reason, finding="tiny_arm")
+                break
+
+    rows = np.flatnonzero(reason_of >= 0)
+    why = pd.array(reasons, dtype=str).take(reason_of[rows])
+    excluded = pd.DataFrame({"row": row_numbers(rows, whole.table), "reason": why})
+    return Selection(source, excluded, dropped_arms, tuple(findings))
+
+
+def _too_few_arms(names: str, labels: tuple[str, ...], small: dict[int, int]) -> str:
+    if len(labels) < 2:
+        has = f"only one arm, {quoted(labels)}" if labels else "no arm"
+        return f"The treatment {names} has {has}. At least two are needed to compare."
+    sizes = ", ".join(f"“{labels[arm]}” has {size}" for arm, size in small.items())
+    return f"{names} needs two arms with at least {SMALLEST_ARM} recorded outcomes each; {sizes}."

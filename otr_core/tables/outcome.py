@@ -1,0 +1,121 @@
+"""The outcome column as a response in which larger is better."""
+
+import math
+
+import numpy as np
+
+from otr_core.basics.arrays import Bools, Floats, Ints
+from otr_core.basics.errors import InputError
+from otr_core.basics.rounding import plain
+from otr_core.basics.spec import Spec
+from otr_core.columns import as_labels, match_labels, yes_no
+from otr_core.rules.outcome import Scale
+from otr_core.tables.source import Source
+from otr_core.tables.study import Outcome
+from otr_core.tables.treatment import quoted
+
+# The chance of still being followed at the horizon, in each arm: the least accepted, and advised.
+LEAST_FOLLOWED = 0.03
+WELL_FOLLOWED = 0.25
+
+
+def is_recorded(source: Source, spec: Spec) -> Bools:
+    """Who has an outcome at all."""
+    if spec.event is not None:
+        return ~np.isnan(source.numbers(spec.outcome) + _marks(source, spec.event, spec)[0])
+    return ~np.isnan(_values(source, spec)[0])
+
+
+def read_outcome(source: Source, spec: Spec, arm: Ints) -> Outcome:
+    if spec.event is not None:
+        return _time_to_event(source, spec, spec.event, arm)
+    values, name = _values(source, spec)
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    if low == high:
+        raise InputError(f"The outcome “{name}” is constant: no arm can be told from another.")
+    if max(-low, high) > 1e100:
+        raise InputError(f"The outcome “{name}” holds a number too large to be a measurement.")
+    if (np.isnan(values) | (values == low) | (values == high)).all():
+        worst, best = (low, high) if spec.better == "higher" else (high, low)
+        is_yes_no = (low, high) == (0, 1)
+        scale = Scale(name, "probability" if is_yes_no else "two_values", best - worst, worst)
+    else:
+        scale = Scale(name, "number", 1.0 if spec.better == "higher" else -1.0, 0.0)
+    return Outcome(scale, (values - scale.offset) / scale.factor)
+
+
+def _values(source: Source, spec: Spec) -> tuple[Floats, str]:
+    if spec.event_value is None and source.kind(spec.outcome) != "category":
+        return source.numbers(spec.outcome), source.name(spec.outcome)
+    return _marks(source, spec.outcome, spec)
+
+
+def _marks(source: Source, name: str, spec: Spec) -> tuple[Floats, str]:
+    """1 where the column holds the event, 0 where it holds anything else; and what 1 means."""
+    labels, name = as_labels(source.column(name)).remove_unused_categories(), source.name(name)
+    levels = list(labels.categories)
+    held = quoted(levels[:6]) + " and more" * (len(levels) > 6)
+    if spec.event_value is None:
+        marks = [yes_no(level) for level in levels]
+        if None in marks:
+            raise InputError(
+                f"“{name}” holds {held}. Say which counts as the event (`event_value`)."
+            )
+    else:
+        wanted = spec.event_value if isinstance(spec.event_value, tuple) else (spec.event_value,)
+        found = match_labels([str(value) for value in wanted], levels)
+        if (found < 0).any() or not len(found):
+            raise InputError(f"`event_value` is not among the values of “{name}”: {held}.")
+        marks = [index in found for index in range(len(levels))]
+        name += f" is {' or '.join(levels[index] for index in found)}"
+    return np.array([*marks, np.nan], np.float64)[labels.codes], name
+
+
+def _time_to_event(source: Source, spec: Spec, event_column: str, arm: Ints) -> Outcome:
+    time, name = source.numbers(spec.outcome), source.name(spec.outcome)
+    if (time < 0).any():
+        raise InputError(f"The time “{name}” is negative in {source.row((time < 0).argmax())}.")
+    marks = _marks(source, event_column, spec)[0]
+    # Someone with no record was followed for no time, which the censoring model then allows for.
+    recorded = ~np.isnan(time + marks)
+    time, event = np.where(recorded, time, 0), recorded & (marks == 1)
+    if not event.any():
+        raise InputError(f"Nobody has the event in “{source.name(event_column)}”.")
+    advised = suggested_horizon(time, event, arm)
+    horizon = spec.horizon or advised
+    if not 0 < horizon <= _followed_until(time, event, arm, LEAST_FOLLOWED):
+        raise InputError(
+            f"Too few people were followed as far as a horizon of {plain(horizon, 6)} in “{name}”. "
+            + (f"A horizon of {plain(advised)} would work." if advised else "")
+        )
+    if not (event & (time < horizon)).any():
+        first = plain(time[event].min())
+        raise InputError(f"Nobody has the event before the horizon; the first is at {first}.")
+    sign, shown = (1.0 if spec.better == "higher" else -1.0), plain(horizon, 6)
+    if spec.measure == "survival":
+        scale = Scale(
+            f"{name} beyond {shown} without the event", "probability", sign, (1 - sign) / 2
+        )
+    else:
+        scale = Scale(f"{name} without the event, up to {shown}", "number", sign, 0.0)
+    return Outcome(scale, time, event, horizon)
+
+
+def suggested_horizon(time: Floats, event: Bools, arm: Ints) -> float:
+    """A round time to which every arm is well followed."""
+    longest = min(_followed_until(time, event, arm, WELL_FOLLOWED), float(time.max()))
+    if longest <= 0:
+        return 0.0
+    step = 10.0 ** (math.floor(math.log10(longest)) - 1)
+    return min(float(f"{math.floor(longest / step + 1e-9) * step:.12g}"), longest)
+
+
+def _followed_until(time: Floats, event: Bools, arm: Ints, share: float) -> float:
+    """The last time at which each arm's reverse Kaplan–Meier curve still stood at `share`."""
+    limit = np.inf
+    for rows in (arm == index for index in np.unique(arm)):
+        if not event[rows].all():
+            order = np.lexsort((~event[rows], time[rows]))  # at a tie, events come first
+            followed = np.cumprod(1 - ~event[rows][order] / np.arange(len(order), 0, -1))
+            limit = min(limit, time[rows][order][min((followed >= share).sum(), len(order) - 1)])
+    return float(limit)

@@ -1,0 +1,107 @@
+"""A table and its question, checked and coded: one row per person."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from otr_core.basics.arrays import Bools, Features, Floats, Ints, Rows
+from otr_core.basics.findings import Finding
+from otr_core.basics.spec import Spec
+from otr_core.basics.units import Units
+from otr_core.rules.encoder import Encoder
+from otr_core.rules.outcome import Scale
+from otr_core.rules.stage import Bar
+from otr_core.tables.groups import Grouping
+
+NOT_REACHED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    scale: Scale
+    values: Floats  # the response, NaN where missing; with `event`, the time followed
+    event: Bools | None = None  # false where follow-up ended first
+    horizon: float = np.inf
+
+    def take(self, rows: Rows) -> "Outcome":
+        event = None if self.event is None else self.event[rows]
+        return replace(self, values=self.values[rows], event=event)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One decision, with everything known before it."""
+
+    treatment: tuple[str, ...]
+    arms: tuple[str, ...]
+    arm: Ints  # (rows,) NOT_REACHED for those who never came to this decision
+    programs: Floats  # (arms, programs)
+    reference: int
+    randomized: bool  # by the user's account
+    known_propensities: Floats | None  # (rows, arms)
+    encoder: Encoder  # the covariates, then the columns that only bars read
+    x: Floats  # (rows, inputs)
+    covariates: int  # how many of the inputs are adjusted for
+    usable: Ints  # the covariates that the rule may use
+    bars: tuple[Bar, ...]
+
+    @property
+    def reached(self) -> Rows:
+        reached = self.arm != NOT_REACHED
+        return slice(None) if reached.all() else reached
+
+    @property
+    def features(self) -> Features:
+        """All covariates, for adjustment."""
+        values, levels = self.encoder.features(self.x)
+        return Features(values[:, : self.covariates], levels[: self.covariates])
+
+    @property
+    def rule_columns(self) -> list[int]:
+        """The inputs of the rule: the usable covariates, then those that only bars read."""
+        barring = [self.encoder.names.index(c.column) for bar in self.bars for c in bar.when]
+        return list(dict.fromkeys([*self.usable.tolist(), *barring]))
+
+    @property
+    def rule_x(self) -> Floats:
+        columns = self.rule_columns
+        return self.x if columns == list(range(self.x.shape[1])) else self.x[:, columns]
+
+    def take(self, rows: Rows) -> "Stage":
+        known = None if self.known_propensities is None else self.known_propensities[rows]
+        return replace(self, arm=self.arm[rows], x=self.x[rows], known_propensities=known)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    spec: Spec
+    table: pd.DataFrame  # as given; `units.row` points into it
+    units: Units
+    outcome: Outcome
+    stages: tuple[Stage, ...]
+    group: Grouping | None
+    excluded: pd.DataFrame  # "row" and "reason", for every row left out
+    findings: tuple[Finding, ...]  # about the mapping, known before any fit
+
+    def __len__(self) -> int:
+        return len(self.units)
+
+    def take(self, rows: Rows) -> "Study":
+        return replace(
+            self,
+            units=self.units.take(rows),
+            outcome=self.outcome.take(rows),
+            stages=tuple(stage.take(rows) for stage in self.stages),
+            group=self.group and self.group.take(rows),
+        )
+
+    def arm_sizes(self, stage: int = 1) -> pd.DataFrame:
+        """A row per arm: people, missing outcomes, and events where the outcome is a time."""
+        chosen = self.stages[stage - 1]
+        counted = {"people": np.ones(len(self)), "missing_outcome": np.isnan(self.outcome.values)}
+        if self.outcome.event is not None:
+            counted["events"] = self.outcome.event & (self.outcome.values <= self.outcome.horizon)
+        arm, arms = chosen.arm[chosen.reached], pd.Index(chosen.arms, name="arm")
+        sizes = {key: np.bincount(arm, v[chosen.reached], len(arms)) for key, v in counted.items()}
+        return pd.DataFrame(sizes, arms).astype(int)
