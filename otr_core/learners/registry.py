@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from otr_core.basics.errors import InputError
+from otr_core.learners.auto import AUTO
 from otr_core.learners.greedy import AIPW_TREE, IPW_TREE
 from otr_core.learners.method import Method, Options
 from otr_core.learners.q import Q
@@ -12,6 +13,7 @@ from otr_core.learners.q import Q
 METHODS: dict[str, Method] = {
     method.name: method
     for method in (
+        AUTO,
         Q,
         AIPW_TREE,
         IPW_TREE,

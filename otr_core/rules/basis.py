@@ -58,6 +58,12 @@ class Basis(Struct, frozen=True, eq=False):
     def width(self) -> int:
         return len(self.source) + len(self.products)
 
+    def select(self, terms: Ints) -> "Basis":
+        """These terms alone, without products."""
+        arrays = (self.source, self.term, self.point, self.centre, self.scale)
+        source, term, point, centre, scale = (array[terms] for array in arrays)
+        return Basis(source, term, point, centre, scale)
+
     def _raw(self, x: Floats) -> Floats:
         raw = x[:, self.source]
         level, blank, hinge = (self.term == term for term in (Term.LEVEL, Term.BLANK, Term.HINGE))

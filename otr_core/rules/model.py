@@ -8,9 +8,10 @@ from otr_core.basics.findings import Finding
 from otr_core.rules.checks import require
 from otr_core.rules.linear import Linear
 from otr_core.rules.network import Network
+from otr_core.rules.products import Products
 from otr_core.rules.trees import Trees
 
-Predictor = Linear | Trees | Network
+Predictor = Linear | Products | Trees | Network
 
 # Rows go through a part in blocks of about this many numbers, which stay in the processor's cache.
 BLOCK_NUMBERS = 2**17

@@ -7,7 +7,7 @@ import numpy as np
 from otr_core.basics.arrays import Floats, Ints, one_hot
 from otr_core.basics.run import Run
 from otr_core.scoring.incomplete import complete_outcome
-from otr_core.scoring.nuisances import class_probabilities, outcome_predictions
+from otr_core.scoring.nuisances import class_probabilities, member_predictions, stacked_predictions
 from otr_core.scoring.scores import Sample, Scores, doubly_robust
 from otr_core.tables.study import Stage, Study
 
@@ -63,7 +63,9 @@ def _scores(
 ) -> Scores:
     stage = study.stages[index]
     sample = stage_sample(study, stage, response, fold)
-    predictions = outcome_predictions(sample, np.ones(len(sample.arm), bool), run)
+    everyone = np.ones(len(sample.arm), bool)
+    members = member_predictions(sample, everyone, run)
+    predictions = stacked_predictions(sample, everyone, members, run)
     bounded = np.maximum(propensities, propensity_floor(stage, propensities))
     return Scores(
         **vars(sample),
@@ -71,6 +73,7 @@ def _scores(
         predictions=predictions,
         doubly_robust=doubly_robust(sample.arm, sample.response, bounded, predictions),
         prices=np.zeros(sample.arms),
+        members=members,
     )
 
 

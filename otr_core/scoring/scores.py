@@ -1,6 +1,6 @@
 """The one thing that a learner receives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -36,6 +36,8 @@ class Scores(Sample):
     predictions: Floats  # expected response under each arm
     doubly_robust: Floats
     prices: Floats  # (arms,) subtracted from an arm's value when choosing; only trees need them
+    # The models that `predictions` blends, by name, for the default method to weigh afresh.
+    members: dict[str, Floats] = field(default_factory=dict)
 
 
 def doubly_robust(arm: Ints, response: Floats, propensities: Floats, predictions: Floats) -> Floats:

@@ -1,0 +1,63 @@
+"""Gradient boosting with a value per output in each leaf, stopped on held-out rows."""
+
+import numpy as np
+
+from otr_core.basics.arrays import Bools, Floats, Ints
+from otr_core.basics.run import Run
+from otr_core.engines.grower import Binned, Grown, as_trees, grow, leaves
+from otr_core.engines.losses import Loss
+from otr_core.rules.trees import Trees
+
+HELD_SHARE = 0.2
+MOST_ROWS_PER_TREE = 30_000
+
+
+def held_out(cluster: Ints, rng: np.random.Generator) -> Bools:
+    """Whole clusters on which to decide when to stop."""
+    present, member = np.unique(cluster, return_inverse=True)
+    return rng.permutation(len(present))[member] < int(HELD_SHARE * len(present))
+
+
+def boost(
+    binned: Binned,
+    loss: Loss,
+    start: Floats,
+    held: Bools,
+    rng: np.random.Generator,
+    run: Run,
+    *,
+    depth: int = 3,
+    rate: float = 0.15,
+    rounds: int = 150,
+    patience: int = 10,
+    penalty: float = 10.0,
+) -> tuple[Trees | None, Floats]:
+    """The trees to add to `start` (rows, outputs), if any help, and the sum on the rows."""
+    training, tries = np.flatnonzero(~held), max(len(binned.codes) // 2, 4)
+    share = min(0.7, MOST_ROWS_PER_TREE / max(len(training), 1))
+    grown: list[Grown] = []
+    values: list[Floats] = []
+    predictions = best = start
+    least, kept = held @ loss.values(start), 0
+    while len(grown) < min(rounds, kept + patience + kept // 4):
+        run.report(len(grown) / rounds)
+        rows = training[rng.random(len(training)) < share]
+        gradient, curvature = loss.slopes(predictions)
+        tree = grow(
+            binned,
+            rows,
+            gradient,
+            curvature,
+            rng,
+            depth=depth,
+            tries=tries,
+            penalty=penalty,
+            least=penalty / 2,
+        )
+        outputs = start.shape[1]
+        grown.append(tree)
+        values.append(rate * tree.sums[:, :outputs] / (tree.sums[:, outputs:] + penalty))
+        predictions = predictions + values[-1].take(leaves(tree, binned.codes), axis=0)
+        if (current := held @ loss.values(predictions)) < least * (1 - 1e-9):
+            least, kept, best = current, len(grown), predictions
+    return as_trees(binned, grown[:kept], values[:kept]) if kept else None, best

@@ -1,0 +1,173 @@
+"""Sparse models in which each arm's response follows one weighted score of the covariates.
+
+An arm's score is a part that all arms share plus its own deviation. The response is either the
+score itself, or a curve of it that can be straight, exponential, or flat and then rising.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from otr_core.basics.arrays import Floats
+from otr_core.engines.problem import Problem, contrasts, spread_over_arms
+from otr_core.engines.regression import gram
+from otr_core.engines.sparse import FLAT, SparsePrior
+from otr_core.rules.linear import Linear
+from otr_core.rules.products import Axes, Products, Shape
+
+# Each arm's level + scale × log(1 + turn × (exp(bend × score) − 1)) / (turn × bend).
+LEVEL, SCALE, BEND, TURN = range(4)
+STRAIGHT = np.array([0, 1, 1e-3, 0.2])
+CURVE_SPREAD = np.array([0.5, 1, 3, 0.4])  # prior standard deviations about STRAIGHT
+LEAST_BEND, LEAST_TURN, MOST_TURN = 1e-3, 1e-5, 0.98
+
+
+class Index(NamedTuple):
+    slopes: Floats  # (basis width, patterns): the shared score, then contrasts between arms
+    curves: Floats  # (arms, 4)
+
+    @property
+    def directions(self) -> Floats:
+        """(basis width, arms)"""
+        return self.slopes @ _loadings(len(self.curves), self.slopes.shape[1]).T
+
+
+def _loadings(arms: int, patterns: int) -> Floats:
+    return np.hstack([np.ones((arms, 1)), contrasts(arms)])[:, :patterns]
+
+
+def _evaluate(problem: Problem, index: Index, curved: bool) -> tuple[Floats, Floats]:
+    """Each row's fitted index, and its derivatives by the slopes and the curve of its arm."""
+    design, directions = problem.design, index.directions
+    score = np.concatenate(
+        [design[rows] @ directions[:, a] for a, rows in enumerate(problem.segments)]
+    )
+    level, scale, bend, turn = np.repeat(index.curves.T, np.diff(problem.starts), axis=1)
+    derivatives = np.ones((design.shape[1] + (4 if curved else 1), len(design)))
+    if not curved:
+        derivatives[:-1] = design.T
+        return level + score, derivatives.T
+    grown = np.expm1((bend * score).clip(-50, 50))
+    height = np.log1p(turn * grown) / (turn * bend)
+    damping = 1 / (1 + turn * grown)
+    slope = (1 + grown) * damping
+    np.multiply(design.T, scale * slope, out=derivatives[:-4])
+    derivatives[-3] = height
+    derivatives[-2] = scale * (score * slope - height) / bend
+    derivatives[-1] = scale * (grown * damping / bend - height) / turn
+    return level + scale * height, derivatives.T
+
+
+def _normal_equations(
+    problem: Problem, derivatives: Floats, residual: Floats, weight: Floats, loadings: Floats
+) -> tuple[Floats, Floats]:
+    """Over the slopes (column by pattern), then the curves (arm by parameter)."""
+    width, arms = problem.design.shape[1], problem.arms
+    joined = np.column_stack([derivatives, residual])
+    grams = np.array([gram(joined[rows], weight[rows]) for rows in problem.segments])
+    own, slopes = derivatives.shape[1] - width, width * loadings.shape[1]
+    precision = np.empty((slopes + arms * own,) * 2)
+    precision[:slopes, :slopes] = spread_over_arms(grams[:, :width, :width], loadings)
+    cross = np.einsum("aic,ap->ipac", grams[:, :width, width:-1], loadings).reshape(
+        slopes, arms * own
+    )
+    precision[:slopes, slopes:], precision[slopes:, :slopes] = cross, cross.T
+    curves = np.einsum("acd,ab->acbd", grams[:, width:-1, width:-1], np.eye(arms))
+    precision[slopes:, slopes:] = curves.reshape(arms * own, -1)
+    score = np.concatenate(
+        [(grams[:, :width, -1].T @ loadings).ravel(), grams[:, width:-1, -1].ravel()]
+    )
+    return precision, score
+
+
+def refine(problem: Problem, index: Index, curved: bool, steps: int) -> tuple[Index, Floats]:
+    """Gauss-Newton steps under a sparse prior. Also returns each row's fitted index."""
+    (width, patterns), arms, own = index.slopes.shape, problem.arms, 4 if curved else 1
+    loadings, slopes = _loadings(arms, patterns), index.slopes.size
+    family = np.tile(np.arange(patterns) > 0, width).astype(np.int64)
+    group = 2 * np.repeat(np.arange(width), patterns) + family
+    flat = np.full(arms * own, FLAT)
+    prior = SparsePrior(np.r_[family, flat], np.r_[group, flat])
+    # Levels are held near their own mean, and the rest of a curve near a straight line.
+    steadying = np.diag(np.tile(CURVE_SPREAD[:own] ** -2.0, arms))
+    steadying[::own, ::own] -= 0.99 / arms / CURVE_SPREAD[LEVEL] ** 2
+    anchor = steadying @ np.tile(STRAIGHT[:own], arms)
+    rows, fixed = problem.weight.sum(), problem.link == "identity" and not curved
+
+    fitted, derivatives = _evaluate(problem, index, curved)
+    for step in range(steps):
+        response, weight = problem.linearized(fitted)
+        residual = response - fitted
+        precision, score = _normal_equations(problem, derivatives, residual, weight, loadings)
+        current = np.concatenate([index.slopes.ravel(), index.curves[:, :own].ravel()])
+        before = after = weight @ residual**2
+        for _ in range(5 if fixed else 1):
+            noise = 1.0
+            if problem.link == "identity":
+                noise = max(after, 0) / max(rows - prior.freedom, 0.1 * rows) + 1e-9
+            steadied, target = precision / noise, (score + precision @ current) / noise
+            steadied[slopes:, slopes:] += steadying
+            target[slopes:] += anchor
+            if curved:
+                turns = np.arange(slopes + TURN, len(current), own)
+                pinned = turns[
+                    (current[turns] <= LEAST_TURN) & ((score[turns] < 0) | (patterns == 1))
+                ]
+                steadied[pinned, pinned] += 1e8 * steadied[pinned, pinned]
+                target[pinned] += steadied[pinned, pinned] * current[pinned]
+            change = prior.update(steadied, target) - current
+            after = before - change @ (2 * score - precision @ change)
+        for length in (1, 0.4, 0.1, 0):
+            trial = _unpack(current + length * change, index)
+            fitted, derivatives = _evaluate(problem, trial, curved)
+            if weight @ (response - fitted) ** 2 <= before + noise * len(current):
+                break
+        index = trial
+        if step >= 2 and length * change @ precision @ change < noise:
+            break
+    return index, fitted
+
+
+def _unpack(parameters: Floats, like: Index) -> Index:
+    curves, slopes = like.curves.copy(), like.slopes.size
+    moved = parameters[slopes:].reshape(len(curves), -1)
+    curves[:, : moved.shape[1]] = moved
+    curves[np.abs(curves[:, BEND]) < LEAST_BEND, BEND] = LEAST_BEND
+    curves[:, TURN] = curves[:, TURN].clip(LEAST_TURN, MOST_TURN)
+    return Index(parameters[:slopes].reshape(like.slopes.shape), curves)
+
+
+def fit_straight(problem: Problem) -> tuple[Index, Floats]:
+    start = Index(
+        np.zeros((problem.basis.width, problem.arms)), np.tile(STRAIGHT, (problem.arms, 1))
+    )
+    return refine(problem, start, False, 1 if problem.link == "identity" else 5)
+
+
+def fit_shared(problem: Problem, straight: Index) -> tuple[Index, Floats]:
+    curves = straight.curves.copy()
+    curves[:, TURN] = LEAST_TURN
+    return refine(problem, Index(straight.slopes[:, :1], curves), True, 25)
+
+
+def as_linear(problem: Problem, index: Index) -> Linear:
+    return Linear(problem.basis, index.directions, index.curves[:, LEVEL].copy(), problem.link)
+
+
+def as_products(problem: Problem, index: Index) -> Products:
+    """The same curves, written as softplus(bend × score + logit turn)."""
+    level, scale, bend, turn = index.curves.T.copy()
+    directions, arm = index.directions, np.arange(problem.arms)
+    spread = np.linalg.norm(directions, axis=0) + 1e-12
+    height = scale / (turn * bend)
+    return Products(
+        Axes.spanning(problem.basis, directions / spread, problem.design),
+        axis=problem.basis.width + arm,
+        shape=np.full(problem.arms, Shape.SOFTPLUS),
+        knot=-np.log(turn / (1 - turn)) / (bend * spread),
+        slope=bend * spread,
+        terms=arm[:, None],
+        coefficients=np.diag(height),
+        intercepts=level + height * np.log1p(-turn),
+        link=problem.link,
+    )

@@ -1,0 +1,96 @@
+"""What an outcome model is fitted to: one response per row, seen under one arm."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+from scipy.linalg import helmert
+
+from otr_core.basics.arrays import Features, Floats, Ints, Rows
+from otr_core.engines.regression import ridge
+from otr_core.rules.basis import Basis
+from otr_core.rules.linear import Link, through
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Rows are sorted by arm. The response has about unit variance, or is a probability."""
+
+    features: Features
+    basis: Basis  # the linear terms that smooth models may use
+    design: Floats  # (rows, basis width)
+    arm: Ints
+    response: Floats
+    weight: Floats  # what a row is worth, where an independent row is worth 1
+    cluster: Ints
+    programs: Floats  # (arms, programs)
+    link: Link = "identity"
+
+    def __len__(self) -> int:
+        return len(self.arm)
+
+    @property
+    def arms(self) -> int:
+        return len(self.programs)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """(arms + 1,) where each arm's rows begin."""
+        return np.searchsorted(self.arm, np.arange(self.arms + 1))
+
+    @cached_property
+    def segments(self) -> list[slice]:
+        return [slice(*self.starts[arm : arm + 2]) for arm in range(self.arms)]
+
+    def take(self, rows: Rows) -> "Problem":
+        """`rows` must keep the order."""
+        names = ("design", "arm", "response", "weight", "cluster")
+        taken = {name: getattr(self, name)[rows] for name in names}
+        return replace(self, features=self.features.take(rows), **taken)
+
+    def select(self, columns: Ints) -> "Problem":
+        """With only these terms of the basis."""
+        return replace(self, basis=self.basis.select(columns), design=self.design[:, columns])
+
+    def thinned(self, most: int, rng: np.random.Generator) -> "Problem":
+        """At most about `most` rows, at random."""
+        return self if len(self) <= most else self.take(rng.random(len(self)) < most / len(self))
+
+    def linearized(self, index: Floats) -> tuple[Floats, Floats]:
+        """The response and weights whose least squares is a Newton step from `index` (rows,)."""
+        if self.link == "identity":
+            return self.response, self.weight
+        chance = through(self.link, index)
+        slope = np.maximum(chance * (1 - chance), 0.005)
+        return index + (self.response - chance) / slope, self.weight * slope
+
+
+@cache
+def contrasts(arms: int) -> Floats:
+    """(arms, arms − 1) orthogonal differences between arms, which favour none of them."""
+    return helmert(arms).T * np.sqrt(arms)
+
+
+def spread_over_arms(grams: Floats, loadings: Floats) -> Floats:
+    """Σ_arm gram ⊗ loading loadingᵀ, from (arms, columns, columns) and (arms, patterns)."""
+    (arms, columns, _), patterns = grams.shape, loadings.shape[1]
+    pairs = (loadings[:, :, None] * loadings[:, None, :]).reshape(arms, -1)
+    blocks = (grams.reshape(arms, -1).T @ pairs).reshape(columns, columns, patterns, patterns)
+    return blocks.transpose(0, 2, 1, 3).reshape(columns * patterns, columns * patterns)
+
+
+def strongest(design: Floats, targets: Floats, weight: Floats, most: int) -> Ints:
+    """At most `most` columns, ascending, that say most about `targets` (rows, outputs).
+
+    They are picked in two rounds, so that what strong columns hide is found in the second.
+    """
+    if design.shape[1] <= most:
+        return np.arange(design.shape[1])
+    chosen = np.empty(0, np.int64)
+    for count in (most // 2, most):
+        slopes, level = ridge(design[:, chosen], targets, weight, 10.0)
+        residual = (targets - design[:, chosen] @ slopes - level) * weight[:, None]
+        merit = ((design.T @ residual) ** 2 / ((residual**2).sum(0) + 1e-12)).sum(1).round(6)
+        merit[chosen] = np.inf
+        chosen = np.sort(np.argsort(-merit, kind="stable")[:count])
+    return chosen

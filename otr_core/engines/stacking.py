@@ -1,0 +1,28 @@
+"""How much to trust each of several models, given their held-out errors."""
+
+import numpy as np
+from scipy.optimize import nnls
+
+from otr_core.basics.arrays import Floats
+
+DRAWS = 2000
+CONCENTRATION = 1.5  # in all: a low value expects one member to be plainly right
+
+
+def blend(errors: Floats, rows: float, prior: Floats, rng: np.random.Generator) -> Floats:
+    """Posterior mean weights, which sum to 1, under a Dirichlet prior with mean `prior`.
+
+    `errors` (members, members) sums the products of their residuals over `rows` rows' worth of
+    data. With little data the answer is the prior; with much, the least squared error.
+    """
+    errors = errors / (errors.diagonal().min() + 1e-30)
+    spectrum, axes = np.linalg.eigh(errors)
+    root = (axes * np.sqrt(spectrum.clip(0) + 1e-9)).T
+    # Any positive multiple of the best convex weights solves this unconstrained-sum problem.
+    best = nnls(np.vstack([root, np.ones(len(root))]), np.r_[np.zeros(len(root)), 1])[0]
+    draws = np.vstack(
+        [best / best.sum(), rng.dirichlet(CONCENTRATION * prior / prior.sum(), DRAWS)]
+    )
+    loss = np.einsum("dm,dm->d", draws @ errors, draws) + 1e-12
+    belief = np.exp(-0.5 * rows * np.log(loss / loss.min()))
+    return belief @ draws / belief.sum()
