@@ -157,7 +157,7 @@ class Checks:
         sizes = self.groundwork.overlap[self.index].arms.effective_size
         comparisons = len(self.balance) * len(sizes) ** 2
         by_chance = np.sqrt(2 * np.log(10 * comparisons) * 2 / sizes.min())
-        gap = f"the widest gap between arms is {worst.after:.2f} standard deviations, in “{worst.covariate}”"
+        gap = f"the widest gap is {worst.after:.2f} standard deviations, in “{worst.covariate}”"
         status, texts = "good", (f"The arms are alike after weighting: {gap}.", NO_ACTION)
         if worst.after > by_chance and worst.after > WELL_BALANCED:
             remedy = (
@@ -207,8 +207,8 @@ class Checks:
         texts = (f"No benefit differs clearly by {' or '.join(tables)}.", NO_ACTION)
         if differing:
             texts = (
-                f"A benefit differs by {' and '.join(differing)}, allowing for the many comparisons.",
-                "See whether the best arm changes between the groups, or only the size of its lead.",
+                f"A benefit differs by {' and '.join(differing)}, by more than chance.",
+                "See whether the best arm changes between groups, or only its lead.",
             )
         rows = pd.concat([table.assign(by=name.strip("“”")) for name, table in tables.items()])
         return self._check("subgroups", "Does the benefit differ by group?", "neutral", texts, rows)
@@ -223,7 +223,7 @@ class Checks:
         status, texts = (
             "neutral",
             (
-                "No difference is proven, and something unmeasured could hide one as well as make one.",
+                "No difference is proven, but something unmeasured could be hiding one.",
                 "If the arms were assigned at random, say so among the settings.",
             ),
         )
@@ -235,7 +235,9 @@ class Checks:
             )
             if len(strengths):
                 top = strengths.iloc[0]
-                sentence += f"; the strongest measured covariate, “{top.covariate}”, rates {top.strength:.1%}"
+                sentence += (
+                    f"; the strongest covariate, “{top.covariate}”, rates {top.strength:.1%}"
+                )
             fragile = len(strengths) == 0 or strengths.strength.iloc[0] >= weakest.robustness_value
             remedy = "Ask those who chose the treatments what they knew that is not in the table."
             status, texts = "caution" if fragile else "good", (f"{sentence}.", remedy)

@@ -51,8 +51,8 @@ def assess_overlap(scored: ScoredStudy, index: int) -> Overlap:
     findings = []
     if no_choice > 0.5 or uncertainty < LEAST_UNCERTAINTY:
         message = (
-            f"{at}There is no overlap between the arms: the covariates all but decide who got which "
-            "treatment, so people alike were almost never treated differently. These data cannot "
+            f"{at}There is no overlap between the arms: the covariates all but decide who got "
+            "what, so people alike were almost never treated differently. These data cannot "
             "show what a treatment causes, and the estimates are extrapolation."
         )
         findings.append(Finding("no_overlap", "serious", message, stage.treatment))
@@ -60,9 +60,10 @@ def assess_overlap(scored: ScoredStudy, index: int) -> Overlap:
         kept = _effective(weights) / _effective(base)
         weak = (rare.mean(0) > NOTABLE_SHARE) | (kept < WEAK_EFFECTIVE_SHARE)
         details = [
-            f"“{stage.arms[arm]}” was practically never given to {rare[:, arm].mean():.0%} of people, "
-            f"and its {table.people.iloc[arm]:,} people count as {table.effective_size.iloc[arm]:,.0f}"
-            for arm in np.flatnonzero(weak)
+            f"the {row.people:,} who got “{row.Index}” count as {row.effective_size:,.0f}"
+            + f", and {row.share_unsupported:.0%} of people had practically no chance of it"
+            * (row.share_unsupported > NOTABLE_SHARE)
+            for row in table[weak].itertuples()
         ]
         if details:
             message = f"{at}Overlap is weak: {'; '.join(details)}."

@@ -32,7 +32,7 @@ def rate(benefit: Floats, priority: Floats, units: Units, target: Target) -> Est
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """One arm's held-out benefit over another, against the benefit predicted for the same people."""
+    """One arm's held-out benefit over another, beside the benefit that was predicted."""
 
     benefit: Floats
     predicted: Floats

@@ -1,4 +1,4 @@
-"""Survival curves under each arm and under the rule, weighted for the arm given and for censoring."""
+"""Survival curves under each arm and under the rule, weighted for treatment and censoring."""
 
 import numpy as np
 import pandas as pd

@@ -9,7 +9,7 @@ from otr_core.scoring.scores import Scores
 
 
 def readable_tree(
-    shape: Trees, scores: Scores, ratio: tuple[Floats, Floats] | None = None
+    shape: Trees, scores: Scores, ratio: tuple[Floats, Floats] | None = None, merge: bool = True
 ) -> Model:
     """Fill in every node's arm values, counts and purity; merge splits that change nothing.
 
@@ -33,7 +33,7 @@ def readable_tree(
     is_leaf, purity = shape.feature == LEAF, own.copy()
     for node in splits:  # children first
         children = shape.left[node] + np.arange(2)
-        is_leaf[node] = is_leaf[children].all() and (arm[children] == arm[node]).all()
+        is_leaf[node] = merge and is_leaf[children].all() and (arm[children] == arm[node]).all()
         if not is_leaf[node] and sums[node, -1]:
             purity[node] = np.average(own[children], weights=sums[children, -1])
 

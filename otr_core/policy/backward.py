@@ -48,8 +48,11 @@ def learn_regime(scored: ScoredStudy, recipe: Recipe, run: Run) -> Regime:
         scores = replace(scored.scores(index, response, part.part(0, 0)), prices=prices)
         x, capacity = stage.rule_x[stage.reached], arm_capacity(study, stage)
         learn = partial(_stage_rule, stage, scores, recipe, recipe.learned_bars[index], part)
-        limited = (capacity < 1).any()
-        rule = within_capacity(learn, scores, x, capacity) if limited else learn(0 * prices)
+        if (capacity < 1).any():
+            usable = replace(scores, features=scores.features.select(stage.usable))
+            rule = within_capacity(learn, usable, x, capacity, part)
+        else:
+            rule = learn(0 * prices)
         learned.append((rule, scores))
         if index:
             # What the outcome would have been under the rule: the observed one, plus the regret.

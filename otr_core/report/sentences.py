@@ -14,7 +14,7 @@ PROCEDURE_NOTE = (
 
 
 def amount(value: float, scale: Scale, precision: float | None = None) -> str:
-    """An outcome or a gain: "so many in 100" for yes/no; with as many digits as `precision` earns."""
+    """An outcome or a gain, with the digits that `precision` earns; yes/no is "so many in 100"."""
     unit = 100 if scale.kind == "probability" else 1
     return _number(unit * value, precision and unit * precision) + " in 100" * (unit == 100)
 
@@ -29,7 +29,7 @@ def with_interval(found: Interval, scale: Scale) -> str:
 def _number(value: float, precision: float | None) -> str:
     if not precision or precision < 1e-9:
         return plain(value)
-    decimals = max(-math.floor(math.log10(precision / 3)), 0)
+    decimals = max(-math.floor(math.log10(precision / 2)), 0)
     return f"{round(value, decimals) + 0.0:,.{decimals}f}"
 
 
@@ -42,8 +42,10 @@ def verdict_sentences(rule: Rule) -> list[str]:
         return [caution.message for caution in rule.cautions] + ["Do not act on this rule."]
     best = f"“{verdict.best_arm}” for everyone"
     if any(stage.seat_prices.any() for stage in rule.stages):
-        best = f"“{verdict.best_arm}” with its seats filled by lottery"
-    net = ", net of costs," if any((s.prices - s.seat_prices).any() for s in rule.stages) else ""
+        best = f"“{verdict.best_arm}” for as many as possible, with scarce seats filled by lottery"
+    elif any(stage.bars for stage in rule.stages):
+        best += " to whom it is open"
+    net = ", net of any costs," * any((s.prices - s.seat_prices).any() for s in rule.stages)
     sentences = [
         f"On {verdict.held_out:,} held-out people, the rule's gain{net} over {best} was "
         f"{with_interval(verdict.gain_over_best_arm, scale)}, and over current practice "

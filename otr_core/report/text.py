@@ -8,7 +8,7 @@ def as_text(result: Result) -> str:
     rule, study, scale = result.rule, result.study, result.rule.scale
     sections = {
         f"{rule.headline}.": verdict_sentences(rule) + [PROCEDURE_NOTE] * bool(rule.verdict),
-        f"Mean {scale.name} with one choice for all ({len(study):,} of {len(study.table):,} rows)": [
+        f"Mean {scale.name} if all had one choice ({len(study):,} of {len(study.table):,} rows)": [
             f"{label}: {with_interval(scale.value(mean), scale)}"
             for label, mean in result.arm_means().items()
         ],

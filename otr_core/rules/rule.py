@@ -61,7 +61,7 @@ class Rule(Struct, frozen=True, eq=False):
     def allocate(
         self, people: pd.DataFrame, seats: Mapping[Label, int], stage: int = 1
     ) -> pd.DataFrame:
-        """Fill a hard number of seats per arm for the largest total benefit, with a waiting list."""
+        """Fill a hard number of seats per arm for the most total benefit, with a waiting list."""
         from otr_core.rules.seats import allocation  # SciPy's solvers are slow to import
 
         return allocation(self.stage(stage), self.scale, self.headline, _table(people), seats)

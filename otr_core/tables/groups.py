@@ -1,5 +1,6 @@
 """Any column as a few named groups."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +34,7 @@ def grouping(column: Input, values: Floats) -> Grouping:
         places = np.unique(np.searchsorted(distinct, quartiles).clip(max=len(distinct) - 2))
         cuts = [roundest_between(distinct[at], distinct[at + 1]) for at in places]
         shown = [column.show(cut) for cut in cuts]
-        between = [
-            f"above {low}, up to {high}" for low, high in zip(shown, shown[1:], strict=False)
-        ]
+        between = [f"above {low}, up to {high}" for low, high in pairwise(shown)]
         labels = [f"up to {shown[0]}", *between, f"above {shown[-1]}"]
         code = np.searchsorted(cuts, values)
     if len(labels) > MOST_GROUPS:

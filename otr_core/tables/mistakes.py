@@ -189,9 +189,9 @@ def _follows_arm(column: Input, values: Floats, stage: Stage) -> Iterator[Findin
     fixed = [index for index in np.unique(arm) if _is_constant(values[arm == index])]
     if len(fixed) == len(np.unique(arm)):
         raise InputError(
-            f"The covariate “{column.name}” repeats the treatment: it has one value per arm. Remove "
-            "it from the covariates. If it is what decided the treatment, there is no overlap "
-            "between the arms, and these data cannot compare them."
+            f"The covariate “{column.name}” repeats the treatment: it has one value per arm. "
+            "Remove it from the covariates. If it is what decided the treatment, there is no "
+            "overlap between the arms, and these data cannot compare them."
         )
     for index in fixed:
         own = values[arm == index]
@@ -218,8 +218,8 @@ def _imbalance(study: Study, stage: Stage) -> Iterator[Finding]:
         beyond |= np.abs(totals.sum(0)) > limit * np.sqrt((totals**2).sum(0)) + 1e-9
     if names := tuple(stage.encoder.names[index] for index in np.unique(basis.source[beyond])):
         message = (
-            f"The arms differ in {quoted(names)} more than randomizing explains. Check that each "
-            "was recorded before treatment, and that the chances were the same for everyone."
+            f"The arms differ in {quoted(names)} more than randomizing explains. Check that "
+            "each was recorded before treatment, and that the chances were the same for everyone."
         )
         yield Finding("imbalance", "warning", message, names)
 
