@@ -6,6 +6,9 @@ Two bounds do the work, both because leaving rows out cannot raise the least los
   right of all of them. Ranges that might still win are halved.
 - Each view is dealt into blocks of about sqrt(rows) rows. The second cuts inside a block are
   bounded by leaving that block out, and only blocks that might win are read row by row.
+
+Bounds cover only splits with a different arm on each side. Leaves are known exactly, and bounding
+them too would rule out nothing where one arm is best for all.
 """
 
 from typing import NamedTuple
@@ -30,8 +33,6 @@ from otr_core.engines.exact.vectors import (
 )
 
 HALVINGS = 34  # enough for any number of rows
-BLOCK = 0.7
-NARROW = 4
 
 
 class Layout(NamedTuple):
@@ -57,13 +58,16 @@ class Scratch(NamedTuple):
     inside: Floats  # (blocks,) bounds for the cuts inside each block
     running: Floats  # (arms,)
     cuts: Ints  # (rows,) the first cuts, as numbers of rows that go left
+    leaves: Floats  # (2, rows) for each of them, each side's loss as a leaf
     ranges: Ints  # (HALVINGS, 2) a stack of ranges in `cuts`
     floors: Floats  # (HALVINGS, 2, views) for each range, side and second view, a least loss
 
 
 def work(rows: float, sizes: Ints, arms: int) -> float:
-    tried = float(np.minimum(sizes, rows**0.5).sum())
-    return 2e-5 + 1e-9 * (len(sizes) ** 2 * rows * (2.5 + arms / 2) + tried**2 * (2 + arms))
+    """Near the worst case, in which many trees almost tie; a clear winner takes a quarter."""
+    firsts = float(np.minimum(sizes, rows / 20).sum())
+    seconds = float(np.minimum(sizes, (rows * arms) ** 0.5).sum())
+    return 6e-5 + 1e-9 * (len(sizes) ** 2 * rows * (2 + arms / 2) + 7 * firsts * seconds * arms)
 
 
 def solve(
@@ -71,7 +75,8 @@ def solve(
 ) -> Split:
     bins, sizes, losses = problem
     (rows, views), cells = bins.shape, stacked(losses)
-    block_rows = int(BLOCK * rows**0.5) + 1
+    block_rows = int(0.6 * (rows / losses.shape[1]) ** 0.5) + 1
+    narrow = 4 * block_rows  # for wider ranges of first cuts, reading blocks gains too little
     most = whole_vectors(min(2 * rows // block_rows + 1, int(sizes.max())))
     layout = Layout(
         losses,
@@ -94,6 +99,7 @@ def solve(
             inside=np.empty(most),
             running=np.empty(losses.shape[1]),
             cuts=np.empty(rows, np.int64),
+            leaves=np.empty((2, rows)),
             ranges=np.empty((HALVINGS, 2), np.int64),
             floors=np.empty((HALVINGS, 2, views)),
         )
@@ -103,7 +109,7 @@ def solve(
             best = min(found)
             to_beat = best.loss + (best.view > start)  # an earlier view wins a tie
             loss, view, cut = pace.call(
-                _search, layout, scratch, start, stop, min_leaf, to_beat, block_rows
+                _search, layout, scratch, start, stop, min_leaf, to_beat, narrow
             )
             if view >= 0:
                 found.append(Split(loss, view, int(bins[layout.order[view, cut - 1], view])))
@@ -153,23 +159,29 @@ def _search(
     stop: int,
     min_leaf: int,
     best: float,
-    block_rows: int,
+    narrow_rows: int,
 ) -> tuple[float, int, int]:
     """The best loss below `best` with a first split on these views; that view; its cut."""
-    cuts, ranges, floors = scratch.cuts, scratch.ranges, scratch.floors
+    cuts, leaves, ranges, floors = scratch.cuts, scratch.leaves, scratch.ranges, scratch.floors
     views, best_view, best_cut = len(layout.blocks), -1, 0
     for root in range(start, stop):
-        ranges[0, 0], ranges[0, 1] = 0, _begin(layout, scratch, root, min_leaf)
-        top = 0
+        top, ranges[0, 0], ranges[0, 1] = 0, 0, _begin(layout, scratch, root, min_leaf)
+        for index in range(ranges[0, 1]):
+            if leaves[0, index] + leaves[1, index] < best:
+                best, best_view, best_cut = leaves[0, index] + leaves[1, index], root, cuts[index]
         while top >= 0:
             low, high = ranges[top, 0], ranges[top, 1]
-            floor_left = floor_right = np.inf
+            if low == high:
+                top -= 1
+                continue
+            split_left = split_right = np.inf
             for view in range(views):
-                floor_left = min(floor_left, floors[top, 0, view])
-                floor_right = min(floor_right, floors[top, 1, view])
+                split_left = lower(split_left, floors[top, 0, view])
+                split_right = lower(split_right, floors[top, 1, view])
                 for side in range(2):
                     floors[top + 1, side, view] = floors[top, side, view]
-            if low >= high or floor_left + floor_right >= best:
+            left, right = lower(split_left, leaves[0, low]), lower(split_right, leaves[1, high - 1])
+            if lower(split_left + right, left + split_right) >= best:
                 top -= 1
                 continue
             middle = (low + high) // 2
@@ -177,9 +189,9 @@ def _search(
             # The later half stays in this slot and gets new floors on the left; the earlier half
             # goes on top and gets new ones on the right.
             ranges[top, 0], ranges[top + 1, 0], ranges[top + 1, 1] = middle + 1, low, middle
-            narrow = cuts[high - 1] - cuts[low] < NARROW * block_rows
+            narrow = cuts[high - 1] - cuts[low] < narrow_rows
             # Four turns: bound the left and the right, then, if the cut may win, solve them.
-            other = floor_right
+            other, other_split = right, split_right
             for turn in range(4):
                 side, solving = turn % 2, turn >= 2
                 slot, needed = top + side, min_leaf
@@ -189,15 +201,15 @@ def _search(
                         floors[slot, side, view] = floors[top + side, side, view]
                 else:  # a leaf may be short of as many rows as other cuts in the range would add
                     needed -= cut - cuts[low] if side else cuts[high - 1] - cut
-                cap = best - (floor_left if turn == 1 else other)
-                loss = _best_side(
-                    layout, scratch, root, cut, side, needed, slot, cap, solving or narrow
-                )
-                if turn and loss + other >= best:
+                cap, exactly = best - (left if turn == 1 else other), solving or narrow
+                split = _best_side(layout, scratch, root, cut, side, needed, slot, cap, exactly)
+                loss = lower(split, leaves[side, middle])
+                total = lower(split + other, loss + other_split)
+                if turn and total >= best:
                     break
                 if turn == 3:
-                    best, best_view, best_cut = loss + other, root, cut
-                other = loss
+                    best, best_view, best_cut = total, root, cut
+                other, other_split = loss, split
             top += 1
     return best, best_view, best_cut
 
@@ -210,10 +222,19 @@ def _begin(layout: Layout, scratch: Scratch, root: int, min_leaf: int) -> int:
         for vector in range(len(layout.cells)):
             for block in range(layout.blocks[view]):
                 store(scratch.left, (vector, view, block, 0), repeat(0))
+    losses, running, totals = layout.losses, scratch.running, scratch.before[:, 1]
+    for arm in range(len(running)):
+        running[arm] = totals[arm] = 0
+        for block in range(layout.blocks[root]):
+            totals[arm] += layout.whole[arm // WIDTH, root, block, arm % WIDTH]
     count = 0
-    for cut in range(max(min_leaf, 1), len(layout.losses) - max(min_leaf, 1) + 1):
-        scratch.cuts[count] = cut
-        count += layout.rank[root, layout.order[root, cut]] == cut
+    for cut in range(1, len(losses) - max(min_leaf, 1) + 1):
+        left = right = np.inf
+        for arm in range(len(running)):
+            running[arm] += losses[layout.order[root, cut - 1], arm]
+            left, right = lower(left, running[arm]), lower(right, totals[arm] - running[arm])
+        scratch.cuts[count], scratch.leaves[0, count], scratch.leaves[1, count] = cut, left, right
+        count += (cut >= min_leaf) & (layout.rank[root, layout.order[root, cut]] == cut)
     return count
 
 
@@ -229,7 +250,7 @@ def _best_side(
     cap: float,
     exactly: bool,
 ) -> float:
-    """Raise one side's floors and return the lowest: if `exactly` and below `cap`, its loss."""
+    """Raise one side's floors and return the lowest: if `exactly` and below `cap`, a loss."""
     least, limit = np.inf, cap if exactly else 0.0
     for view in range(len(layout.blocks)):
         floor = scratch.floors[slot, side, view]
@@ -269,7 +290,7 @@ def _move(layout: Layout, scratch: Scratch, root: int, cut: int, view: int) -> N
 def _at_edges(
     layout: Layout, scratch: Scratch, side: int, view: int, min_leaf: int
 ) -> tuple[float, float]:
-    """One side's least loss with a cut between blocks or none, and a bound for the other cuts."""
+    """One side's least loss with a cut between blocks, and a bound for the other cuts."""
     before, blocks, arms = scratch.before, layout.blocks[view], layout.losses.shape[1]
     for vector in range(len(layout.cells)):
         sums = repeat(0)
@@ -278,18 +299,18 @@ def _at_edges(
             sums = sums + (load(layout.whole, (vector, view, block, 0)) - cell if side else cell)
             store_down(before, (vector * WIDTH, block + 1), sums)
     loss = bound = repeat(np.inf)
-    for arm in range(arms):
-        loss = lower(loss, repeat(before[arm, blocks]))
     rows, needed = repeat(before[arms, blocks]), repeat(min_leaf)
     for block in range(0, blocks, WIDTH):
-        head = tail = later_tail = repeat(np.inf)
+        head = tail = later_tail = edge = inside = repeat(np.inf)  # over the arms so far
         for arm in range(arms):
             total, sums = repeat(before[arm, blocks]), load(before, (arm, block))
-            head, tail = lower(head, sums), lower(tail, total - sums)
-            later_tail = lower(later_tail, total - load(before, (arm, block + 1)))
+            rest, later = total - sums, total - load(before, (arm, block + 1))
+            edge = lower(edge, lower(head + rest, sums + tail))
+            inside = lower(inside, lower(head + later, sums + later_tail))
+            head, tail, later_tail = lower(head, sums), lower(tail, rest), lower(later_tail, later)
         count, later_count = load(before, (arms, block)), load(before, (arms, block + 1))
-        loss = lower(loss, if_enough(head + tail, lower(count, rows - count), needed))
-        inside = head + later_tail + load(layout.closed, (view, block))
+        loss = lower(loss, if_enough(edge, lower(count, rows - count), needed))
+        inside = inside + load(layout.closed, (view, block))
         inside = if_enough(inside, lower(later_count, rows - count), needed)
         store(scratch.inside, (block,), inside)
         bound = lower(bound, inside)
@@ -317,10 +338,12 @@ def _in_block(
         row = layout.order[view, place]
         share = np.float64((layout.rank[root, row] >= cut) == side)  # cheaper than a branch
         count += share
-        head = tail = np.inf
+        head = tail = loss = np.inf
         for arm in range(arms):
             running[arm] += share * layout.losses[row, arm]
-            head, tail = lower(head, running[arm]), lower(tail, before[arm, blocks] - running[arm])
+            rest = before[arm, blocks] - running[arm]
+            loss = lower(loss, lower(head + rest, running[arm] + tail))
+            head, tail = lower(head, running[arm]), lower(tail, rest)
         if min_leaf <= count <= most and layout.rank[view, layout.order[view, place + 1]] > place:
-            best = lower(best, head + tail)
+            best = lower(best, loss)
     return best

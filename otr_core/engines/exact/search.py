@@ -5,6 +5,9 @@ All estimates are seconds on one core of an ordinary machine. They depend on the
 
 import heapq
 from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +15,8 @@ from otr_core.basics.arrays import Ints
 from otr_core.engines.exact import blocks, stump, tables
 from otr_core.engines.exact.pace import Pace
 from otr_core.engines.exact.problem import Problem, Split
+
+ROUND = 8  # ranges halved at once. It is fixed, so that the work done is the same on any machine
 
 Solver = Callable[[Problem, int, int, float, Pace, float], Split]
 
@@ -23,7 +28,7 @@ def fastest(rows: float, sizes: Ints, arms: int, depth: int, min_leaf: int) -> t
     if depth == 2:
         pruning: tuple[float, Solver] = blocks.work(rows, sizes, arms), blocks.solve
     else:
-        tried = float(np.minimum(sizes - 1, 2 * rows**0.5).sum())
+        tried = float(np.minimum(sizes - 1, (rows * arms) ** 0.5).sum())
         each = fastest(rows / 2, sizes, arms, depth - 1, min_leaf)[0]
         pruning = 2 * tried * (each + 2e-5 + 1e-8 * rows), _halving
     if depth <= 3 and (work := tables.work(rows, sizes, arms, depth, min_leaf)) < pruning[0]:
@@ -44,11 +49,22 @@ def best_split(problem: Problem, depth: int, min_leaf: int, cap: float, pace: Pa
     return solve(problem, depth, min_leaf, cap, pace, expected)
 
 
+class Range(NamedTuple):
+    """Some of one view's first cuts, and the least loss that they can have on each side."""
+
+    bound: float
+    view: int
+    low: int
+    high: int
+    left: float
+    right: float
+
+
 def _halving(
     problem: Problem, depth: int, min_leaf: int, cap: float, pace: Pace, expected: float
 ) -> Split:
     """Branch and bound on the first cut, as in `blocks`, with the most promising range first."""
-    rows, found = len(problem.bins), [Split(cap)]
+    rows, best = len(problem.bins), Split(cap)
     cuts, lefts = [], []
     for column in problem.bins.T:
         counts = np.bincount(column)
@@ -56,17 +72,18 @@ def _halving(
         allowed = (counts > 0) & (np.minimum(left, rows - left) >= max(min_leaf, 1))
         cuts.append(np.flatnonzero(allowed).tolist())
         lefts.append(left[allowed].tolist())
-    # The bound, the view, a range of its cuts, and the bound's left and right parts.
-    queue = [(0.0, view, 0, len(own), 0.0, 0.0) for view, own in enumerate(cuts) if own]
+    queue = [Range(0.0, view, 0, len(own), 0.0, 0.0) for view, own in enumerate(cuts) if own]
+    each = expected / sum(min(len(own) + 1, rows**0.5) for own in cuts)
 
     def least(side: Problem, needed: int, below: float) -> float:
         return best_split(side, depth - 1, max(needed, 0), min(below, side.leaf_loss()), pace).loss
 
-    def halve(view: int, low: int, high: int, floor_left: float, floor_right: float) -> None:
-        best, middle, sent = min(found), (low + high) // 2, lefts[view]
+    def halve(span: Range) -> tuple[list[Range], Split]:
+        _, view, low, high, floor_left, floor_right = span
+        middle, sent = (low + high) // 2, lefts[view]
         to_beat = best.loss + ((view, cuts[view][low]) < best[1:])  # an earlier cut wins a tie
         if floor_left + floor_right >= to_beat:
-            return
+            return [], best
         goes_left = problem.bins[:, view] <= cuts[view][middle]
         sides = problem.take(np.flatnonzero(goes_left)), problem.take(np.flatnonzero(~goes_left))
         # A leaf may be short of as many rows as other cuts in the range would add to it.
@@ -74,24 +91,23 @@ def _halving(
         left = max(floor_left, least(sides[0], min_leaf - short[0], to_beat - floor_right))
         other = floor_left if low < middle else left
         right = max(floor_right, least(sides[1], min_leaf - short[1], to_beat - other))
-        if low < middle:
-            heapq.heappush(queue, (floor_left + right, view, low, middle, floor_left, right))
-        if middle + 1 < high:
-            heapq.heappush(queue, (left + floor_right, view, middle + 1, high, left, floor_right))
+        halves = [
+            Range(floor_left + right, view, low, middle, floor_left, right),
+            Range(left + floor_right, view, middle + 1, high, left, floor_right),
+        ]
         if min_leaf > 1 and short[0] and left + right < to_beat:
             left = least(sides[0], min_leaf, to_beat - right)
         if min_leaf > 1 and short[1] and left + right < to_beat:
             right = least(sides[1], min_leaf, to_beat - left)
-        if left + right < to_beat:
-            found.append(Split(left + right, view, cuts[view][middle]))
+        found = Split(left + right, view, cuts[view][middle]) if left + right < to_beat else best
+        return [half for half in halves if half.low < half.high], found
 
-    def strand() -> None:
-        while True:
-            try:
-                _, *task = heapq.heappop(queue)
-            except IndexError:  # asking first whether it is empty would race with other strands
-                return
-            halve(*task)
-
-    pace.share(strand, expected)
-    return min(found)
+    while queue and queue[0].bound <= best.loss:
+        pace.check_work()
+        spans = iter([heapq.heappop(queue) for _ in range(min(ROUND, len(queue)))])
+        strands = pace.share(partial(list, map(halve, spans)), ROUND * each, ROUND)
+        for halves, found in chain(*strands):
+            best = min(best, found)
+            for half in halves:
+                heapq.heappush(queue, half)
+    return best

@@ -12,7 +12,7 @@ from otr_core.basics.arrays import Bools, Features, Floats, Ints
 from otr_core.basics.run import Run
 from otr_core.engines.assembly import assemble
 from otr_core.engines.exact import inputs
-from otr_core.engines.exact.pace import OutOfTime, Pace
+from otr_core.engines.exact.pace import OutOfTime, Pace, TooMuchWork
 from otr_core.engines.exact.plan import Plan, choose
 from otr_core.engines.exact.problem import Split, whole_losses
 from otr_core.engines.exact.search import best_split
@@ -31,10 +31,10 @@ class Limits:
     seconds: float = 900.0  # by the clock
 
     def within(self, time_budget: float | None) -> "Limits":
-        """Plan for half of the budget, as estimates and machines vary."""
+        """Plan for a third of the budget, as estimates and machines vary."""
         if time_budget is None:
             return self
-        return Limits(self.depth, self.min_leaf, self.grid, time_budget / 2, time_budget)
+        return Limits(self.depth, self.min_leaf, self.grid, time_budget / 3, time_budget)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +61,18 @@ def find_tree(
     began, weighted = time.monotonic(), rewards * weights[:, None]
     columns, losses = ranked(features), whole_losses(weighted)
     question = columns, rewards.shape[1], limits.depth, limits.min_leaf, limits.grid
-    plan, in_time = choose(*question, limits.work), True
-    try:
-        pace = Pace(run, plan.work, began + 0.9 * limits.seconds)
-        shape, members = _grow(features, columns, losses, limits, plan, pace)
-    except OutOfTime:  # the last tenth of the time is kept for a quick tree
-        plan, in_time = choose(*question, min(limits.work, limits.seconds) / 20), False
-        pace = Pace(run.part(1, 1), plan.work)
-        shape, members = _grow(features, columns, losses, limits, plan, pace)
+    allowance, deadline, in_time = limits.work, began + 0.9 * limits.seconds, True
+    while True:
+        plan = choose(*question, allowance)
+        pace = Pace(run, plan.work, 2 * limits.work, deadline)
+        try:
+            shape, members = _grow(features, columns, losses, limits, plan, pace)
+            break
+        except TooMuchWork:
+            allowance = plan.work / 8
+        except OutOfTime:  # the last tenth of the time is kept for a quick tree
+            allowance, deadline, in_time = min(plan.work, limits.seconds) / 20, np.inf, False
+        run = run.part(1, 1)  # the bar must not go back
 
     totals = np.array([np.einsum("ra->a", weighted.take(rows, 0)) for rows in members])
     means = totals / np.array([[weights.take(rows).sum()] for rows in members])

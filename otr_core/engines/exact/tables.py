@@ -60,7 +60,8 @@ def work(rows: float, sizes: Ints, arms: int, depth: int, min_leaf: int) -> floa
         _histogram_work(rows, views, cuts, arms, depth),
         bits.work(rows, cuts, arms - (min_leaf <= 1), depth),
     )
-    return 3e-5 + summing + 1e-9 * (cuts**2 * (3 + arms) + (depth == 3) * cuts**3 * (3 + arms) / 14)
+    scanning = (depth == 3) * cuts**3 * (3 + arms) / 6
+    return 6e-5 + summing + 1e-9 * (_bytes(cuts, arms + 4) / 2 + scanning)
 
 
 def _bytes(cuts: int, lanes: int) -> int:
@@ -72,7 +73,7 @@ def _histogram_work(rows: float, views: int, cuts: int, arms: int, depth: int) -
     steps = (rows * views * (views + 6) + slots**2) / 2
     if depth == 3:
         steps += (rows * views * (views + 4) ** 2 + slots**3) / 6
-    return 0.8e-9 * steps * whole_vectors(arms) / WIDTH
+    return 1.3e-9 * steps * whole_vectors(arms) / WIDTH
 
 
 def solve(
