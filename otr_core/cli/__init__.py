@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from otr_core import __version__
 from otr_core.basics.errors import InputError
-from otr_core.cli import advise, fit
+from otr_core.cli import advise, fit, serve
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -17,6 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="otr", description="Learn who should get which treatment. Alone, it opens the app."
     )
     parser.add_argument("--version", action="version", version=__version__)
+    serve.register(parser)
     commands = parser.add_subparsers(title="commands")
     fit.register(commands)
     advise.register(commands)

@@ -1,0 +1,81 @@
+"""The web app's navigation and response headers. Start it with `otr`."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from otr_core.basics.errors import InputError
+from pages.shared import guard, jobs, state, text
+
+ROOT = Path(__file__).parent
+LOGO = (ROOT / "pages/shared/logo.svg").read_text()
+ICON = LOGO.replace("190", "32")  # the mark without the name
+
+# Each page's file in pages/, its title and its icon.
+LEARN = [
+    ("data", "1. Data", "table"),
+    ("variables", "2. Variables", "checklist"),
+    ("fit", "3. Fit", "play_circle"),
+    ("results", "4. Results", "insights"),
+    ("checks", "5. Checks", "fact_check"),
+]
+USE: list[tuple[str, str, str]] = []
+FURTHER: list[tuple[str, str, str]] = []
+DESK = USE[:1]  # all that a desk-only server offers
+
+
+def main() -> None:
+    st.set_page_config("OTR Advisor", ICON, layout="wide", initial_sidebar_state=230)
+    st.logo(LOGO, size="large", icon_image=ICON)
+    st.html(ROOT / "pages/shared/style.css")
+    sections = {"Learn a rule": LEARN, "Use a rule": USE, "Go further": FURTHER}
+    page = st.navigation(
+        {
+            section: [
+                st.Page(ROOT / f"pages/{name}.py", title=title, icon=f":material/{icon}:")
+                for name, title, icon in pages
+            ]
+            for section, pages in ({"": DESK} if state.desk_only() else sections).items()
+        },
+        expanded=True,
+    )
+    guard.require_sign_in()
+    try:
+        page.run()
+    except InputError as error:
+        text.notice("serious", str(error))
+    _FIRST_PAGE_SHOWN.set()
+
+
+def apologize(error: Exception) -> bool:
+    text.notice("serious", str(error) if isinstance(error, InputError) else jobs.UNEXPECTED)
+    return True
+
+
+_FIRST_PAGE_SHOWN = threading.Event()
+
+
+def warm_up() -> None:
+    """Import the fitting libraries and compile their kernels while the user chooses a table."""
+    _FIRST_PAGE_SHOWN.wait(timeout=5)
+    import otr_core.analysis.fitting  # noqa: F401
+    from otr_core.engines import exact
+
+    exact.warm_up()
+
+
+@asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    guard.keep_cells_out_of_logs()
+    if not state.desk_only():
+        threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+    yield
+
+
+app = st.App(
+    main, lifespan=lifespan, middleware=[Middleware(guard.Guard)], on_script_error=apologize
+)

@@ -1,0 +1,69 @@
+"""One look for every figure, and one colour per arm."""
+
+import textwrap
+from collections.abc import Sequence
+from html import escape
+from itertools import cycle
+from typing import Any
+
+import plotly.graph_objects as go
+
+from otr_core.rules.outcome import Scale
+
+# Okabe and Ito's colours, then Paul Tol's: both sets were made for colour-blind readers.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#ddcc77"),
+    *("#882255", "#44aa99", "#999933", "#aa4499"),
+)
+INK, GREY, PALE, ACCENT = "#1f2a37", "#7d8a96", "#e6ebef", "#14607a"
+FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
+CONFIG = {"displayModeBar": False, "showSendToCloud": False, "responsive": True}
+
+
+def arm_colours(arms: Sequence[str]) -> dict[str, str]:
+    """Pass all of a stage's arms, in their own order, so that each keeps its colour everywhere."""
+    return dict(zip(arms, cycle(PALETTE), strict=False))
+
+
+def tint(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def safe(text: object, width: int = 60) -> str:
+    """The user's words for Plotly, which reads tags and %{…} in its labels; wrapped into lines."""
+    lines = textwrap.wrap(str(text), width, max_lines=4, placeholder="…")
+    return "<br>".join(escape(line, quote=False).replace("%{", "%&#123;") for line in lines)
+
+
+def unit(scale: Scale) -> float:
+    """What outcomes are multiplied by for display: yes/no ones are shown as so many in 100."""
+    return 100.0 if scale.kind == "probability" else 1.0
+
+
+def outcome_title(scale: Scale) -> str:
+    return f"{scale.name}{', in 100' * (unit(scale) == 100)} ({scale.better} is better)"
+
+
+def gain_title(scale: Scale, what: str = "Benefit") -> str:
+    return f"{what} ({scale.name}{', in 100' * (unit(scale) == 100)})"
+
+
+def figure(x_title: str = "", y_title: str = "", height: int = 380, **layout: Any) -> go.Figure:
+    """An empty figure in the house style. The titles are plain text."""
+    axis = {"gridcolor": PALE, "zeroline": False, "automargin": True, "fixedrange": True}
+    made = go.Figure(
+        layout={
+            "template": {},
+            "height": height,
+            "font": {"family": FONT, "size": 14, "color": INK},
+            "paper_bgcolor": "white",
+            "plot_bgcolor": "white",
+            "margin": {"l": 10, "r": 20, "t": 16, "b": 10},
+            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+            "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "namelength": -1},
+            "xaxis": axis | {"title": {"text": safe(x_title, 80), "standoff": 10}},
+            "yaxis": axis | {"title": {"text": safe(y_title, height // 9), "standoff": 10}},
+        }
+    )
+    return made.update_layout(layout)

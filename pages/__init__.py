@@ -1,0 +1,1 @@
+"""The app's pages, a thin script each. What they share is in `shared`."""

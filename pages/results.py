@@ -1,0 +1,3 @@
+from pages.shared import widgets
+
+widgets.header("results", "")

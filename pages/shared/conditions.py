@@ -1,0 +1,89 @@
+"""A form for conditions on people, such as "gpa is below 2.5". What it builds is only data."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+from uuid import uuid4
+
+import msgspec
+import pandas as pd
+import streamlit as st
+
+from otr_core.basics.spec import Condition
+from otr_core.columns import as_labels, find_column, infer_kind
+from otr_core.rules.conditions import WORDS
+from pages.shared.state import visit
+
+TESTS = {"in": "is", "not in": "is not", **WORDS}
+MOST_CHOICES = 500
+FEW_VALUES = 12
+
+
+def column_labels(table: pd.DataFrame, name: str) -> list[str]:
+    """A column's distinct values as text, for the user to choose among."""
+    return visit().remember(
+        f"labels of {name}",
+        table,
+        None,
+        lambda: list(as_labels(find_column(table, name)).categories[:MOST_CHOICES]),
+    )
+
+
+def condition_form(
+    key: str,
+    table: pd.DataFrame,
+    names: Sequence[str],
+    given: Sequence[Condition] = (),
+    add_label: str = "Add a condition",
+) -> tuple[Condition, ...]:
+    """The finished conditions on the columns `names`. `given` fills the form the first time."""
+    rows: dict[str, dict[str, Any]] = st.session_state.setdefault(
+        key, {uuid4().hex: msgspec.to_builtins(condition) for condition in given}
+    )
+    for row_key, row in rows.items():
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            _edit(row_key, row, table, names)
+            st.button("Remove", f"{row_key} remove", on_click=rows.pop, args=(row_key, None))
+    st.button(
+        add_label,
+        f"{key} add",
+        icon=":material/add:",
+        on_click=rows.update,
+        args=({uuid4().hex: {}},),
+    )
+    finished = (row for row in rows.values() if row["column"] and row.get("value") is not None)
+    return tuple(msgspec.convert(row, Condition) for row in finished)
+
+
+def _edit(key: str, row: dict[str, Any], table: pd.DataFrame, names: Sequence[str]) -> None:
+    was = row.get("column")
+    name = st.selectbox("Column", names, names.index(was) if was in names else None, key=key)
+    if name != was:
+        row.clear()
+    row["column"] = name
+    if name is None:
+        return
+    key, labels = f"{key} {name}", column_labels(table, name)
+    inferred = visit().remember(f"kind of {name}", table, None, lambda: infer_kind(table[name]))
+    kind = visit().settings.get("kinds", {}).get(name, inferred)
+    tests = list(TESTS)[: 2 if kind == "category" else None]
+    usual = "in" if kind == "category" or len(labels) <= FEW_VALUES else "<"
+    before = row["test"] if row.get("test") in tests else usual
+    row["test"] = st.selectbox(
+        "Test", tests, tests.index(before), format_func=TESTS.__getitem__, key=f"{key} test"
+    )
+    value = row.get("value") if (row["test"] in WORDS) == (before in WORDS) else None
+    if row["test"] not in WORDS:
+        values = value if isinstance(value, list | tuple) else [value] * (value is not None)
+        chosen = [str(one) for one in values]
+        options = list(dict.fromkeys([*labels, *chosen]))
+        picked = st.multiselect("Value", options, chosen, key=f"{key} in", accept_new_options=True)
+        # An unchanged value keeps its type, so that restored settings stay as they were.
+        row["value"] = value if picked == chosen else picked or None
+    elif kind.startswith("date"):
+        day = st.date_input("Date", value, date(1900, 1, 1), date(2100, 1, 1), key=f"{key} date")
+        row["value"] = day and str(day)
+    else:
+        number = pd.to_numeric(value, errors="coerce")
+        start = None if pd.isna(number) else float(number)
+        row["value"] = st.number_input("Value", value=start, format="%g", key=f"{key} number")

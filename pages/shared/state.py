@@ -1,0 +1,75 @@
+"""What one visitor has loaded and fitted. It lives in their session, never in a shared cache."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import streamlit as st
+
+from otr_core.basics.errors import InputError
+from otr_core.basics.spec import Spec
+from otr_core.cli.serve import DESK_ONLY, MODELS, default_library
+
+if TYPE_CHECKING:  # the first page must not wait for these
+    import pandas as pd
+
+    from otr_core.analysis.result import Result
+    from otr_core.rules.rule import Rule
+
+Value = TypeVar("Value")
+
+
+@dataclass(eq=False)
+class Visit:
+    table: pd.DataFrame | None = None
+    table_name: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)  # a Spec's fields, perhaps not yet all
+    edition: int = 0  # part of each form widget's key, so that loaded settings replace what it held
+    result: Result | None = None  # of the last fit that finished
+    result_name: str = ""  # of the table that it was fitted on
+    rule: Rule | None = None  # the one in use: the last fitted, or one opened since
+    rule_name: str = ""
+    _remembered: dict[str, tuple[object, object, Any]] = field(default_factory=dict)
+
+    @property
+    def spec(self) -> Spec | None:
+        """None until the settings are complete."""
+        try:
+            return Spec.build(**self.settings)
+        except InputError:
+            return None
+
+    @property
+    def stale(self) -> bool:
+        """Whether the table or the settings have changed since the result was fitted."""
+        study = self.result and self.result.study
+        return study is not None and (study.table is not self.table or study.spec != self.spec)
+
+    def load_settings(self, settings: dict[str, Any]) -> None:
+        self.settings = settings
+        self.edition += 1
+
+    def remember(self, name: str, of: object, key: object, compute: Callable[[], Value]) -> Value:
+        """`compute()`, kept under `name` for as long as `of` is the same object and `key` equal."""
+        kept = self._remembered.get(name)
+        if kept is None or kept[0] is not of or kept[1] != key:
+            kept = self._remembered[name] = of, key, compute()
+        return kept[2]
+
+
+def visit() -> Visit:
+    return st.session_state.setdefault("visit", Visit())
+
+
+def library() -> Path:
+    """The folder of saved rules. It may not exist yet."""
+    return Path(os.environ.get(MODELS) or default_library())
+
+
+def desk_only() -> bool:
+    """Whether this server only advises: no training uploads, and no changes to the library."""
+    return bool(os.environ.get(DESK_ONLY))

@@ -1,0 +1,73 @@
+"""Shows the user's words as text.
+
+Streamlit reads most strings as Markdown, in which a column's name could be a link or an image.
+Anything that may hold a name, a label or a message about one goes through this module.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from html import escape
+from typing import Literal
+
+import streamlit as st
+
+from otr_core.basics.findings import Finding
+
+Tone = Literal["good", "info", "warning", "serious"]
+
+HARMLESS = re.compile(r"(?!.*(www\.|--|<|>))[\w“][\w ,.()+%'=/?“”−–-]*", re.IGNORECASE)
+
+
+def literal(text: object) -> str:
+    """For Markdown that cannot be avoided: widget labels, help, tabs, radio and pill options."""
+    line = " ".join(str(text).split())
+    if HARMLESS.fullmatch(line):
+        return re.sub(r"[_.)]", r"\\\g<0>", line)
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{fence} {line} {fence}"
+
+
+def say(*paragraphs: str) -> None:
+    st.html(_paragraphs(paragraphs))
+
+
+def aside(*paragraphs: str) -> None:
+    """Smaller and quieter, as a caption."""
+    st.html(f'<div class="otr-aside">{_paragraphs(paragraphs)}</div>')
+
+
+def heading(text: str) -> None:
+    st.html(f'<h3 class="otr-heading">{escape(text)}</h3>')
+
+
+def bullets(lines: Iterable[str]) -> None:
+    st.html(f'<ul class="otr-list">{"".join(f"<li>{escape(line)}</li>" for line in lines)}</ul>')
+
+
+def notice(tone: Tone, *paragraphs: str, title: str = "") -> None:
+    """A coloured box. With a title it is large enough to lead a page."""
+    head = f"<h2>{escape(title)}</h2>" if title else ""
+    role = "alert" if tone == "serious" else "status"
+    st.html(f'<div class="otr-notice {tone}" role="{role}">{head}{_paragraphs(paragraphs)}</div>')
+
+
+def findings(found: Iterable[Finding]) -> None:
+    """One box per severity, the gravest first."""
+    found = list(found)
+    tones: tuple[Tone, ...] = ("serious", "warning", "info")
+    for tone in tones:
+        if messages := [finding.message for finding in found if finding.severity == tone]:
+            notice(tone, *messages)
+
+
+def swatches(colours: Mapping[str, str]) -> None:
+    """A line of labels, each after a dot of its colour."""
+    dots = (
+        f'<span><i style="background:{escape(colour)}"></i>{escape(label)}</span>'
+        for label, colour in colours.items()
+    )
+    st.html(f'<div class="otr-swatches">{"".join(dots)}</div>')
+
+
+def _paragraphs(paragraphs: Iterable[str]) -> str:
+    return "".join(f'<p class="otr-text">{escape(text)}</p>' for text in paragraphs)

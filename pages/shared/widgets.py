@@ -1,0 +1,105 @@
+"""The parts that every page is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import streamlit as st
+
+from pages.shared import text
+from pages.shared.state import visit
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from plotly.graph_objects import Figure
+
+    from otr_core.analysis.result import Result
+
+MOST_ROWS_SHOWN = 1000
+
+
+def header(title: str, purpose: str) -> None:
+    st.title(title, anchor=False)
+    st.caption(purpose)
+
+
+def go_to(page: str, label: str, primary: bool = True, disabled: bool = False) -> None:
+    """A button that opens pages/<page>.py."""
+    if st.button(
+        label,
+        type="primary" if primary else "secondary",
+        icon=":material/arrow_forward:",
+        icon_position="right",
+        disabled=disabled,
+    ):
+        st.switch_page(Path(__file__).parents[1] / f"{page}.py")
+
+
+def empty_state(message: str, page: str, label: str) -> NoReturn:
+    """End a page that has nothing to show yet, with the way to get something."""
+    text.notice("info", message)
+    go_to(page, label)
+    st.stop()
+
+
+def need_table() -> pd.DataFrame:
+    if (table := visit().table) is None:
+        message = "There is no table yet. Upload your past cases, or open an example."
+        empty_state(message, "data", "Choose the data")
+    return table
+
+
+def need_result() -> Result:
+    """The last result, under a warning if it is stale; or else the page ends here."""
+    if (result := visit().result) is None:
+        need_table()
+        empty_state("Nothing has been fitted yet.", "fit", "Go to the fit")
+    if visit().stale:
+        text.notice(
+            "warning",
+            "These results are out of date: the table or the settings have changed since this fit "
+            f"of “{visit().result_name}”.",
+        )
+        go_to("fit", "Fit again", primary=False)
+    return result
+
+
+def choose_stage(stages: int, key: str) -> int:
+    """The number of a decision, from 1. Nothing is asked where there is only one."""
+    if stages == 1:
+        return 1
+    numbers = range(1, stages + 1)
+    return st.radio("Decision", numbers, format_func="Decision {}".format, horizontal=True, key=key)
+
+
+def chart(figure: Figure, key: str | None = None) -> None:
+    from otr_core.report.figures.theme import CONFIG
+
+    st.plotly_chart(figure, theme=None, config=CONFIG, key=key)
+
+
+def table(rows: pd.DataFrame) -> None:
+    """The first rows of a table, without its index. Cells and headers stay text."""
+    st.dataframe(rows.head(MOST_ROWS_SHOWN), hide_index=True, placeholder="")
+    if len(rows) > MOST_ROWS_SHOWN:
+        st.caption(f"The first {MOST_ROWS_SHOWN:,} of {len(rows):,} rows.")
+
+
+def download(
+    label: str, make: Callable[[], bytes | str], file_name: str, primary: bool = False
+) -> None:
+    """The file is made on the click, so no link to it outlives the page.
+
+    `make` runs in another thread, where it cannot use Streamlit or `visit()`.
+    """
+    st.download_button(
+        label,
+        make,
+        file_name,
+        mime="application/octet-stream",
+        on_click="ignore",
+        type="primary" if primary else "secondary",
+        icon=":material/download:",
+    )
