@@ -22,7 +22,6 @@ INVISIBLE = "\0\ufeff\u200b\u200e\u200f\u2060"
 SPACES = " \t\r\n\v\f\u00a0\u2007\u2009\u202f\u3000"
 
 # Keys of `DataFrame.attrs`, in which `read_table` notes what only the whole file can tell.
-ROWS_READ = "rows_read"
 SKIPPED_ROWS = "skipped_rows"  # as one string, because pandas deep-copies attrs at every step
 DECIMAL_MARK = "decimal_mark"
 DAY_FIRST = "day_first"
@@ -47,7 +46,7 @@ def cell_text(value: object) -> str:
 def quoted(value: object) -> str:
     """A name or cell for a message: on one line, and short."""
     text = " ".join(cell_text(value).split())
-    return f'"{text if len(text) <= 80 else text[:77] + "..."}"'
+    return f"“{text if len(text) <= 80 else text[:79] + '…'}”"
 
 
 def trimmed(text: pa.Array) -> pa.Array:
@@ -68,13 +67,12 @@ def among(text: pa.Array, words: tuple[str, ...]) -> Bools:
 
 
 def row_numbers(positions: Ints, table: pd.DataFrame | pd.Series) -> Ints:
-    """The rows at these positions as a spreadsheet numbers them in the user's file, header included.
+    """The rows at these positions as a spreadsheet numbers them in the user's file.
 
     A table that did not come from `read_table` counts its rows from 1.
     """
     index = table.index
-    renumbered = isinstance(index, pd.RangeIndex) and len(index) != table.attrs.get(ROWS_READ)
-    if SKIPPED_ROWS not in table.attrs or renumbered or index.dtype.kind != "i":
+    if SKIPPED_ROWS not in table.attrs or index.dtype.kind != "i":
         return positions + 1
     skipped = np.array(table.attrs[SKIPPED_ROWS].split(), dtype=np.int64)
     kept = index[positions].to_numpy()

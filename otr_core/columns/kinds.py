@@ -1,5 +1,6 @@
 """What kind of values a column holds, and its values as numbers."""
 
+import json
 from typing import Literal, get_args
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.errors import InputError
-from otr_core.columns.cells import Cells, cell_error, cell_text, matches
+from otr_core.columns.cells import VALUE_CODES, Cells, cell_error, cell_text, matches
 from otr_core.columns.dates import is_date, read_dates
 from otr_core.columns.labels import answers, as_labels
 from otr_core.columns.numbers import (
@@ -19,18 +20,21 @@ from otr_core.columns.numbers import (
     read_numbers,
 )
 
-# The longer forms are never inferred: a user picks one to settle 1,234 or 01/02/2024.
+# The longer forms are never inferred: a user picks one to settle 1,234 or 01/02/2024, or to get
+# the codes behind the value labels of an SPSS or Stata file.
 Kind = Literal[
     "number",
     "category",
     "date",
     "number, decimal point",
     "number, decimal comma",
+    "number, value codes",
     "date, day first",
     "date, month first",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 DECIMAL_COMMA = {"number, decimal point": False, "number, decimal comma": True}
+WITH_UNIT = r"^[-+]?\d[\d.,]* ?\D{1,8}2?$"
 DAY_LEADS = {"date, day first": True, "date, month first": False}
 
 
@@ -52,7 +56,10 @@ def infer_kind(column: pd.Series) -> Kind:
     if numbers.any() and most(numbers | matches(text, f"{BOUND}|{INFINITE}")):
         has_words_for_answers = not numbers.all() and not np.isnan(answers(text)).any()
         return "category" if has_words_for_answers or _are_codes(cells) else "number"
-    return "date" if most(is_date(text)) else "category"
+    if most(is_date(text)):
+        return "date"
+    # Weights such as "72 kg" must not pass for dozens of unrelated labels.
+    return "number" if matches(text, WITH_UNIT).sum() > max(20, len(text) / 2) else "category"
 
 
 def _are_codes(cells: Cells) -> bool:
@@ -79,9 +86,18 @@ def as_numbers(column: pd.Series, kind: Kind = "number") -> Floats:
         if np.isinf(values).any():
             raise cell_error(column, np.isinf(values), IS_INFINITE)
         return values
+    codes = json.loads(column.attrs.get(VALUE_CODES, "{}")).get(column.name)
+    if codes and kind == "number, value codes":
+        return as_numbers(column.replace(codes))
     cells = Cells.of(column).measured()
     if len(cells.text) < 100 and not np.isnan(answer := answers(cells.text)).any():
         return cells.spread(answer)
+    if codes:
+        cells.refuse(
+            ~is_number(cells.text),
+            "is a value label. For the numbers behind the labels, set the column's kind to "
+            "“number, value codes”.",
+        )
     return cells.spread(read_numbers(cells, DECIMAL_COMMA.get(kind)))
 
 

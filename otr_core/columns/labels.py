@@ -14,6 +14,13 @@ from otr_core.columns.numbers import PLAIN, number_readings
 
 YES = ("1", "yes", "y", "true", "t", "checked", "ja", "oui", "sí", "si", "wahr", "vrai")
 NO = ("0", "no", "n", "false", "f", "unchecked", "nein", "non", "falsch", "faux")
+SAME_LABEL = (
+    (r"[\s\p{Z}\p{Cf}]", ""),
+    ("[‘’]", "'"),
+    ("[‐–—−]", "-"),
+    (r"(\pL)\.$", r"\1"),
+    (r"^(-?(?:0|[1-9]\d*))\.0+$", r"\1"),
+)
 PLACE = re.compile("region|countr|continent|nation|area|zone|site|market|territor|locat|geo", re.I)
 
 
@@ -22,10 +29,12 @@ def _text(labels: Sequence[str]) -> pa.Array:
 
 
 def _folded(text: pa.Array) -> pa.Array:
-    """Without what does not tell labels apart: case, spaces, and the ".0" of a whole number."""
-    text = pc.utf8_lower(pc.utf8_normalize(text, "NFC"))
-    text = pc.replace_substring_regex(text, r"[\s\p{Z}\p{Cf}]", "")
-    return pc.replace_substring_regex(text, r"^(-?(?:0|[1-9]\d*))\.0+$", r"\1")
+    """Without what does not tell labels apart, such as case and spaces."""
+    text = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
+    if matches(text, r"[^\w-]").any():
+        for pattern, replacement in SAME_LABEL:
+            text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
 
 
 def yes_no(label: str) -> bool | None:

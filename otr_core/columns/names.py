@@ -6,7 +6,7 @@ import unicodedata
 import pandas as pd
 
 from otr_core.basics.errors import InputError
-from otr_core.columns.cells import INVISIBLE, cell_text, quoted
+from otr_core.columns.cells import INVISIBLE, SHEET, cell_text, quoted
 
 IGNORED = str.maketrans("", "", "_" + INVISIBLE)
 
@@ -32,6 +32,8 @@ def find_column(table: pd.DataFrame, name: str) -> pd.Series:
     if found:
         candidates = ", ".join(quoted(names[position]) for position in found[:5])
         raise InputError(f"More than one column could be {quoted(name)}: {candidates}. Rename one.")
-    close = difflib.get_close_matches(name[:100], [own[:100] for own in names], n=3)
+    close = difflib.get_close_matches(name[:100], [own[:100] for own in names], n=3, cutoff=0.7)
     hint = f" Similar names: {', '.join(map(quoted, close))}." if close else ""
+    if SHEET in table.attrs:
+        hint += f" The sheet that was read is {quoted(table.attrs[SHEET])}; there are others."
     raise InputError(f"The table has no column {quoted(name)}.{hint}")

@@ -13,16 +13,16 @@ BOUND = r"^([<>]=?|[≤≥])\s*[-+]?[.,]?\d[\d.,]*$"
 INFINITE = r"(?i)^[+−-]?(inf|infinity|∞)$"
 CURRENCY = r"(?:US|R|C|A)?\p{Sc}|USD|EUR|GBP|CHF"
 GAP = r"[\s\p{Zs}]"
-AS_CATEGORY = 'or set the column\'s kind to "category".'
+AS_CATEGORY = "or set the column's kind to “category”."
 
 
 def _bare(text: pa.Array) -> pa.Array:
     """Without the one currency or percent sign, and with a minus for accountants' brackets."""
-    if not matches(text, r"[^\d.,eE+-]").any():
+    if not matches(text, r"[^\d.,eE+-]|-$").any():
         return text
     for pattern, replacement in [
         ("[−–]", "-"),
-        (r"^\((.*)\)$", r"-\1"),
+        (r"^\((.*)\)$|^(.*[.,]\d+)-$", r"-\1\2"),
         (
             rf"^([+-]?)(?:{CURRENCY}){GAP}?([^%]*\d)$|^([+-]?[\d.,].*?){GAP}?(?:{CURRENCY}|%)$",
             r"\1\2\3",
@@ -80,7 +80,7 @@ def read_numbers(cells: Cells, decimal_comma: bool | None = None) -> Floats:
         mixed="has another decimal mark than other rows. Use a point or a comma throughout.",
         unclear="can be read two ways: the mark may separate thousands or decimals. Write the "
         "numbers without thousands separators and with a decimal point, or set the column's kind "
-        'to "number, decimal point" or "number, decimal comma".',
+        "to “number, decimal point” or “number, decimal comma”.",
     )
     cells.refuse(np.isinf(values), IS_INFINITE)
     _check_units(cells, values)

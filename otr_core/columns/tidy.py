@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
+from otr_core.basics.arrays import Floats
 from otr_core.basics.errors import InputError
 from otr_core.basics.limits import MAX_ARMS
 from otr_core.columns.cells import (
@@ -14,16 +16,18 @@ from otr_core.columns.cells import (
     DECIMAL_MARK,
     Cells,
     among,
-    flags,
     matches,
     trimmed,
 )
 from otr_core.columns.dates import date_readings
-from otr_core.columns.numbers import CURRENCY, PLAIN, is_number, number_readings, read_numbers
+from otr_core.columns.numbers import CURRENCY, ZERO_PADDED, is_number, number_readings, read_numbers
 
+Values = np.ndarray | ExtensionArray
+
+USUAL_BLANKS = ["NaN", "NaT", "Null", *BLANKS, *(blank.upper() for blank in BLANKS)]
+TOP = 100  # cells that are tried before the whole column is
 SAMPLE_CELLS = 30_000
 EXACT_BELOW = 2.0**53
-PADDED = r"^-?0\d"
 SIGNED = rf"^\+|%|{CURRENCY}"
 
 
@@ -49,56 +53,73 @@ def conventions(columns: list[pa.ChunkedArray], delimiter: str) -> dict[str, obj
     return found
 
 
-def typed(column: pa.ChunkedArray, attrs: dict[str, object]) -> pd.Series:
+def typed(column: pa.ChunkedArray, attrs: dict[str, object]) -> Values:
     """One column as numbers if nothing is lost by that, else as trimmed text."""
     if not pa.types.is_string(column.type):
-        return column.to_pandas(date_as_object=False)
+        return column.to_pandas(date_as_object=False).array
     text = column.combine_chunks()
     numbers = _plain_numbers(text, attrs.get(DECIMAL_MARK))
     if numbers is None:
         text = trimmed(text)
-        text = pc.if_else(pa.array(among(text, BLANKS)), None, text)
-        words = pd.Series(pd.array(text, dtype="str"))
-        words.attrs = dict(attrs.items())
-        top = text[:100].drop_null()
+        blank = pc.is_in(text, pa.array(USUAL_BLANKS))
+        text = pc.if_else(blank, None, text) if blank.true_count else text
+        words, top = pd.array(text, dtype="str"), text[:TOP].drop_null()
         if not (is_number(top) | among(top, BLANKS_AMONG_NUMBERS)).all():
             return words
-        numbers = _written_numbers(words)
-        if numbers is None:
+        if (numbers := _written_numbers(words, attrs)) is None:
             return words
-    whole = not matches(text[:100], "[.,]0$").any() and (numbers == np.floor(numbers)).all()
-    return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False)
+    is_whole = _are_whole(numbers[:TOP]) and _are_whole(numbers)
+    return (
+        numbers.astype(np.int64) if is_whole and not matches(text[:1], "[.,]0+$").any() else numbers
+    )
 
 
-def _plain_numbers(text: pa.Array, mark: object) -> np.ndarray | None:
-    """The quick way, for the many columns that hold only numbers as a program writes them."""
-    if mark in (",", "unclear") and pc.any(pc.match_substring(text, ".")).as_py():
+def _are_whole(numbers: Floats) -> bool:
+    return bool((numbers == np.floor(numbers)).all())
+
+
+def _plain_numbers(text: pa.Array, mark: object) -> Floats | None:
+    """The quick way, for the many columns that hold only numbers as a program writes them.
+
+    It works on the column's bytes, which is several times faster than PyArrow's text functions.
+    """
+    validity, offsets, contents = text.buffers()
+    if text.null_count == len(text) or not contents:
+        return None
+    edges = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
+    octets = np.frombuffer(contents, np.uint8, edges[-1])
+    if mark in (",", "unclear") and (octets == ord(".")).any():
         return None
     if mark == ",":
-        text = pc.replace_substring(text, ",", ".")
-    top = text[:100].drop_null()
-    spelled_blank = flags(pc.equal(top, "NA"))
-    if not len(top) or spelled_blank.all() or not (matches(top, PLAIN) | spelled_blank).all():
-        return None
-    if spelled_blank.any():
+        octets = octets + (octets == ord(",")) * np.uint8(ord(".") - ord(","))
+        buffers = [validity, offsets, pa.py_buffer(octets)]
+        text = pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
+    if (octets == ord("N")).any():  # as R writes a blank
         text = pc.if_else(pc.equal(text, "NA"), None, text)
     try:
+        text[:TOP].cast(pa.float64())  # a failure takes long on a whole column
         numbers = text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
     except pa.ArrowInvalid:
         return None
-    zero_led = pc.and_not(pc.starts_with(text, "0"), pc.starts_with(text, "0."))
-    padded = pc.and_(zero_led, pc.greater(pc.binary_length(text), 1))
-    if pc.any(pc.or_(padded, pc.starts_with(text, "+"))).as_py():
+    if not np.fmax(np.fmax.reduce(numbers), -np.fmin.reduce(numbers)) < EXACT_BELOW:
         return None
-    return None if (np.abs(numbers) >= EXACT_BELOW).any() else numbers
+    if (np.abs(np.modf(numbers[:TOP])[0]) > 0).any():
+        return numbers
+    # Among whole numbers, 007 and +1 may be labels.
+    starts = edges[:-1][np.diff(edges) > 1]
+    first = octets[starts]
+    padded = octets[starts[first == ord("0")] + 1] != ord(".")
+    return None if padded.any() or (first == ord("+")).any() else numbers
 
 
-def _written_numbers(words: pd.Series) -> np.ndarray | None:
+def _written_numbers(text: ExtensionArray, attrs: dict[str, object]) -> Floats | None:
+    words = pd.Series(text)
+    words.attrs = dict(attrs.items())
     cells = Cells.of(words)
     if not len(cells.text):
         return np.full(len(words), np.nan)
     cells = cells.without(among(cells.text, BLANKS_AMONG_NUMBERS))
-    if not len(cells.text) or matches(cells.text, PADDED).any():
+    if not len(cells.text) or matches(cells.text, ZERO_PADDED).any():
         return None
     # A few values that repeat, such as 5% and 10%, may be the names of arms.
     repeats = len(cells.text) <= min(MAX_ARMS, len(words) / 2)

@@ -1,15 +1,15 @@
 """Formats that know their own types: Parquet, SPSS, Stata and SAS."""
 
 import io
+import json
 import re
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from otr_core.basics import limits
-from otr_core.columns.cells import cell_text
+from otr_core.columns.cells import VALUE_CODES, cell_text
 from otr_core.tables.layout import Grid
 
 NO_ANSWER = re.compile(
@@ -19,9 +19,9 @@ NO_ANSWER = re.compile(
 )
 
 
-def _grid(names: list[str], columns: list[pa.ChunkedArray]) -> Grid:
+def _grid(names: list[str], columns: list[pa.ChunkedArray], **attrs: object) -> Grid:
     rows = np.arange(len(columns[0]) if columns else 0)
-    return Grid(names, [_simplified(column) for column in columns], rows, padded=False)
+    return Grid(names, [_simplified(column) for column in columns], rows, attrs, padded=False)
 
 
 def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -75,19 +75,18 @@ def read_statistical(data: bytes, extension: str) -> Grid:
     most = min(limits.MAX_ROWS, limits.MAX_CELLS // max(about.number_columns, 1))
     table, about = read(io.BytesIO(data), row_limit=0 if rows else most + 1)
     limits.check_shape(*table.shape)
-    columns = [
-        _labelled(column, about.variable_value_labels.get(name, {}))
-        for name, column in table.items()
-    ]
-    return _grid(list(table.columns), [pa.chunked_array([pa.array(one)]) for one in columns])
-
-
-def _labelled(column: pd.Series, labels: dict[object, str]) -> pd.Series:
-    if not labels:
-        return column
-    if column.dropna().isin(list(labels)).all():
-        return column.map(labels).astype("str")
-    if column.dtype.kind not in "if":
-        return column.map(labels).fillna(column).astype("str")
-    # A measurement with a few labels: the ends of a scale, or codes such as 99 for "Refused".
-    return column.mask(column.isin([code for code in labels if NO_ANSWER.search(labels[code])]))
+    codes = {}
+    for name, given in about.variable_value_labels.items():
+        labels = {code: str(label).strip() for code, label in given.items()}
+        column = table[name]
+        # Codes such as 99 for "Refused" are often labelled without being declared missing.
+        answered = {code: label for code, label in labels.items() if not NO_ANSWER.search(label)}
+        if column.dropna().isin(list(labels)).all() and answered:
+            table[name] = column.map(labels).astype("str")
+            codes[name] = {
+                label: cell_text(code) if code in answered else "" for code, label in labels.items()
+            }
+        else:  # a measurement with a few labels, such as the ends of a scale
+            table[name] = column.mask(column.isin(list(labels.keys() - answered.keys())))
+    columns = [pa.chunked_array(pa.array(column)) for _, column in table.items()]
+    return _grid(list(table.columns), columns, **{VALUE_CODES: json.dumps(codes)})

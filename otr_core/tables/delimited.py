@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,85 +13,140 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from otr_core.basics import limits
+from otr_core.basics.arrays import Ints
 from otr_core.basics.errors import InputError
-from otr_core.columns.cells import flags, quoted
+from otr_core.columns.cells import matches, quoted
 from otr_core.columns.tidy import conventions
 from otr_core.tables.layout import (
-    EMPTY,
     NOTE,
     NOTE_ROWS,
     TOP_ROWS,
+    Columns,
     Grid,
+    empty_rows,
     find_header,
     is_note,
     stripped,
 )
 
 DELIMITERS = ",;\t|"
-SAMPLE_CHARACTERS = 8_000
-DECLARED = re.compile(r'"?sep=([,;\t|: ])"?[,;\t]*(?:\r\n?|\n)', re.I)
+# Given a free choice, chardet takes a short Windows-1252 file for Baltic or Icelandic.
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+SAMPLE_CHARACTERS = 4_000
+PIECE_BYTES = 1 << 18
+LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+LINE_ENDS = re.compile("[\r\n]+")
+DECLARED = re.compile(rb'"?sep=([,;\t|: ])"?[,;\t]*(?:\r\n?|\n)', re.I)
+
+
+class Header(NamedTuple):
+    row: int  # in the file, from 0
+    names: list[str]
+    delimiter: str
+
+    def fits(self, cells: list[str]) -> bool:
+        """Whether a row has the header's length, give or take trailing delimiters."""
+        return not any(cells[len(self.names) :]) and not any(self.names[len(cells) :])
+
+    def ragged(self, rows_below: int, cells: list[str]) -> InputError:
+        return InputError(
+            f"Row {self.row + rows_below + 2} is ragged: it has {len(cells)} "
+            f"cell{'s' * (len(cells) > 1)}, but the header has {len(self.names)}. It reads "
+            f"{quoted(self.delimiter.join(cells))}. Look for a missing or extra separator or "
+            "quotation mark there, and delete totals and remarks."
+        )
 
 
 def read_delimited(data: bytes) -> Grid:
-    text = _decoded(data)
-    declared = DECLARED.match(text)  # Excel obeys this line, and does not count it as a row
-    text = text[declared.end() :] if declared else text
-    delimiter = declared[1] if declared else _delimiter(text)
+    data = _as_utf8(data)
+    declared = DECLARED.match(data)  # Excel obeys this line, and does not count it as a row
+    data = data[declared.end() :] if declared else data
+    opening = data[: limits.MAX_LINE_BYTES]
+    delimiter = declared[1].decode() if declared else _delimiter(opening)
 
-    top = list(_top_rows(text[: limits.MAX_LINE_BYTES], delimiter))
+    top = list(_top_rows(opening, delimiter))
     at = find_header([cells for _, _, cells in top])
-    header_row, start, names = top[at]
-    widths = Counter(len(cells) for _, _, cells in top[at + 1 :] if _fits(cells, names))
+    row, start, names = top[at]
+    header = Header(row, names, delimiter)
+    widths = Counter(len(cells) for _, _, cells in top[at + 1 :] if header.fits(cells))
     width = widths.most_common(1)[0][0] if widths else len(names)
 
-    lines = max(text.count("\n", start), text.count("\r", start))
-    limits.check_shape(lines, max(width - 1, 1) if not names[-1] else width)
-    body = text[start:].encode()
-    del text
-    columns, rows = _parse(body, delimiter, width, header_row + 1, names)
+    lines = count_lines(data) + (not data.endswith((b"\r", b"\n"))) - row - 1
+    limits.check_shape(lines, width)
+    if f"{delimiter} ".encode() in data[:start]:
+        # PyArrow lets a quotation mark open a cell only right after the delimiter.
+        body = data[start:].replace(f'{delimiter} "'.encode(), f'{delimiter}"'.encode())
+        data = data[:start] + body
+    columns, rows = _parse(memoryview(data)[start:], header, width, b'"' in data)
     if len(rows) < lines:
         _refuse_swallowed_rows(columns, rows, delimiter)
     return Grid((names + [""] * width)[:width], columns, rows, conventions(columns, delimiter))
 
 
-def _decoded(data: bytes) -> str:
+def count_lines(data: bytes) -> int:
+    """How many line ends there are, of any kind."""
+    count, octets = 0, np.frombuffer(data, np.uint8)
+    has_returns = b"\r" in data
+    for start in range(0, len(octets), PIECE_BYTES):
+        piece = octets[start : start + PIECE_BYTES + 1]
+        feeds = piece == ord("\n")
+        count += np.count_nonzero(feeds[:PIECE_BYTES])
+        if has_returns:
+            count += np.count_nonzero((piece[:-1] == ord("\r")) & ~feeds[1:])
+    return int(count) + data.endswith(b"\r")
+
+
+def _as_utf8(data: bytes) -> bytes:
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    encoding = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, no_match_encoding=None
+    )["encoding"]
     if encoding is None:
         raise InputError(
-            "The file is not a table in a known format. Save it as CSV, Excel (.xlsx), Parquet, "
-            "SPSS, Stata or SAS."
+            "The file is not a table in a known format. Save it as CSV in UTF-8, Excel (.xlsx), "
+            "Parquet, SPSS, Stata or SAS."
         )
-    return data.decode(encoding)
+    return (
+        data if encoding in ("ascii", "utf-8") else data.decode(encoding, errors="replace").encode()
+    )
 
 
-def _delimiter(text: str) -> str:
-    import clevercsv
-
-    lines = text[: limits.MAX_LINE_BYTES].strip("\r\n").splitlines()[:TOP_ROWS]
+def _delimiter(opening: bytes) -> str:
+    text = opening[:100_000].decode(errors="ignore").replace("\0", "").strip()
+    lines = LINE_ENDS.split(text, TOP_ROWS)[:TOP_ROWS]
     ends = np.cumsum([len(line) for line in lines])
-    sample = "\n".join(lines[: max(int(np.searchsorted(ends, SAMPLE_CHARACTERS)), 5)])
-    if not sample.strip():
-        raise InputError(EMPTY)
-    dialect = clevercsv.Detector().detect(sample[: 20 * SAMPLE_CHARACTERS], delimiters=DELIMITERS)
+    sample = "\n".join(lines[: max(int(np.searchsorted(ends, SAMPLE_CHARACTERS)), 8)])
+    present = [delimiter for delimiter in DELIMITERS if delimiter in sample]
+    if len(present) < 2:
+        return (present or ",")[0]
+    import clevercsv  # slow to import, so only where there is a choice
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=present)
     if dialect is None:
         raise InputError(
             "It is unclear what separates the columns. Add a first line that says so: "
-            '"sep=," or "sep=;".'
+            "“sep=,” or “sep=;”."
         )
     return dialect.delimiter or ","
 
 
-def _top_rows(text: str, delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
-    """The first rows that hold anything: each one's number from 0, its end in `text`, its cells."""
-    stream = io.StringIO(text, newline="")
-    found, number = 0, -1
+def _top_rows(opening: bytes, delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
+    """The first rows that hold anything: each one's number from 0, its last byte, its cells."""
+    end, found, number = 0, 0, -1
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for line in LINE.finditer(opening):
+            end = line.end()
+            yield line[0].decode(errors="ignore")
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=delimiter != " ")
     try:
-        for number, cells in enumerate(csv.reader(stream, delimiter=delimiter)):
+        for number, cells in enumerate(reader):
             limits.check_shape(0, len(cells) - 1)
             if any(cells := stripped(cells)):
-                yield number, stream.tell(), cells
+                yield number, end, cells
                 if (found := found + 1) == TOP_ROWS:
                     return
     except csv.Error:
@@ -100,23 +156,19 @@ def _top_rows(text: str, delimiter: str) -> Iterator[tuple[int, int, list[str]]]
         ) from None
 
 
-def _fits(cells: list[str], names: list[str]) -> bool:
-    """Whether a row has the header's length, give or take trailing delimiters."""
-    return not any(cells[len(names) :]) and not any(names[len(cells) :])
-
-
-def _parse(
-    body: bytes, delimiter: str, width: int, first_row: int, names: list[str]
-) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """The rows of the usual width, and where each stands in the file."""
-    odd: dict[int, str] = {}
+def _parse(body: memoryview, header: Header, width: int, has_quotes: bool) -> tuple[Columns, Ints]:
+    """The rows below the header, and where each stands in the file."""
     empty: list[int] = []
+    uneven: dict[int, list[str]] = {}  # rows that differ only in their trailing delimiters
+    odd: dict[int, list[str]] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(delimiter + ' \t"'):
-            odd[row.number - 1] = row.text
-        else:
+        line = io.StringIO(row.text[: csv.field_size_limit()], newline="")
+        cells = stripped(next(csv.reader(line, delimiter=header.delimiter)))
+        if not any(cells):
             empty.append(row.number - 1)
+        else:
+            (uneven if header.fits(cells) else odd)[row.number - 1] = cells
         return "skip" if len(odd) <= NOTE_ROWS else "error"
 
     keys = [str(at) for at in range(width)]
@@ -128,13 +180,12 @@ def _parse(
                 column_names=keys, use_threads=False, block_size=limits.MAX_LINE_BYTES
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=b'"' in body,
+                delimiter=header.delimiter,
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(
-                check_utf8=False,
                 column_types=dict.fromkeys(keys, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
@@ -142,45 +193,58 @@ def _parse(
             ),
         ).columns
     except pa.ArrowInvalid:
-        if not odd:
-            raise InputError(limits.LONG_LINE) from None
-        raise _ragged(*next(iter(odd.items())), first_row, delimiter, names) from None
+        if odd:
+            raise header.ragged(*next(iter(odd.items()))) from None
+        raise InputError(f"{limits.LONG_LINE} Or else the file is cut short.") from None
 
-    aside = [*odd, *empty]
+    aside = [*empty, *uneven, *odd]
     rows = np.delete(np.arange(len(columns[0]) + len(aside)), aside)
+    if uneven:
+        columns, rows = _with_uneven_rows(columns, rows, uneven, header)
     if odd:
-        filled = np.any([flags(column.is_valid()) for column in columns], axis=0)
-        last = rows[filled].max(initial=-1)
-        for at, line in odd.items():
-            remark = NOTE.match(line.lstrip('"')) or is_note(_cells(line, delimiter), True)
-            if at < last or not remark:
-                raise _ragged(at, line, first_row, delimiter, names)
-    return columns, rows + first_row
+        last = rows[~empty_rows(columns)].max(initial=-1)
+        for at, cells in odd.items():
+            if at < last or not (NOTE.match(cells[0]) or is_note(cells, set_apart=True)):
+                raise header.ragged(at, cells)
+    return columns, rows + header.row + 1
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    shortened = io.StringIO(line[: csv.field_size_limit()], newline="")
-    return stripped(next(csv.reader(shortened, delimiter=delimiter)))
-
-
-def _ragged(at: int, line: str, first_row: int, delimiter: str, names: list[str]) -> InputError:
-    return InputError(
-        f"Row {first_row + at + 1} has {len(_cells(line, delimiter))} cells, but the header has "
-        f"{len(names)} columns: {quoted(line)}. Look for a missing or extra separator or "
-        "quotation mark there, and delete totals and remarks."
+def _with_uneven_rows(
+    columns: Columns, rows: Ints, uneven: dict[int, list[str]], header: Header
+) -> tuple[Columns, Ints]:
+    """Put them in their places, unless a blank last cell could mean that cells have shifted."""
+    added = (
+        pa.array([cells[at] if at < len(cells) else None for cells in uneven.values()], pa.string())
+        for at in range(len(columns))
     )
+    rows = np.r_[rows, list(uneven)]
+    order = np.argsort(rows)
+    columns = [
+        pa.chunked_array([*column.chunks, more]).take(order)
+        for column, more in zip(columns, added, strict=True)
+    ]
+    last_named = max(at for at, name in enumerate(header.names) if name)
+    if (empty_rows([columns[last_named]]) & ~empty_rows(columns)).any():
+        raise header.ragged(*next(iter(uneven.items())))
+    return columns, rows[order]
 
 
-def _refuse_swallowed_rows(
-    columns: list[pa.ChunkedArray], rows: np.ndarray, delimiter: str
-) -> None:
-    """A stray quotation mark turns the rows that follow it into one cell."""
+def _refuse_swallowed_rows(columns: Columns, rows: Ints, delimiter: str) -> None:
+    """A stray quotation mark turns the rows that follow it into one cell.
+
+    Unlike a note of several lines, that cell has a row's worth of bare delimiters to each line.
+    """
     for column in columns:
-        broken = np.flatnonzero(flags(pc.match_substring_regex(column, "[\r\n]")))
-        cells = column.take(broken)
-        breaks = np.maximum(*(np.array(pc.count_substring(cells, end)) for end in "\r\n"))
-        separators = np.array(pc.count_substring(cells, delimiter))
-        swallowed = separators >= np.maximum(breaks - 1, 1) * (len(columns) - 1)
+        broken = np.flatnonzero(matches(column, "[\r\n]"))
+        breaks, delimiters = (
+            np.array(pc.count_substring_regex(column.take(broken), pattern))
+            for pattern in ("[\r\n]+", f"[{delimiter}]")
+        )
+        if delimiter in ",;":
+            delimiters = delimiters - np.array(
+                pc.count_substring(column.take(broken), f"{delimiter} ")
+            )
+        swallowed = delimiters >= np.maximum(breaks - 1, 1) * max(len(columns) - 1, 1)
         if swallowed.any():
             raise InputError(
                 f"Row {rows[broken[swallowed.argmax()]] + 1} has a quotation mark that is not "

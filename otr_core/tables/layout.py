@@ -13,16 +13,16 @@ from otr_core.basics.arrays import Bools, Ints
 from otr_core.basics.errors import InputError
 from otr_core.columns.cells import (
     INVISIBLE,
-    ROWS_READ,
     SKIPPED_ROWS,
     SPACES,
     cell_text,
     flags,
     quoted,
-    row_number,
     trimmed,
 )
-from otr_core.columns.tidy import typed
+from otr_core.columns.tidy import Values, typed
+
+Columns = list[pa.ChunkedArray]
 
 TOP_ROWS = 60  # the header is among the first so many rows that hold anything
 NOTE_ROWS = 30  # and at most so many notes follow the table
@@ -39,7 +39,7 @@ class Grid:
     """A file's cells below its header, before they are tidied and typed."""
 
     names: list[str]
-    columns: list[pa.ChunkedArray]
+    columns: Columns
     rows: Ints  # (rows,) where each stands in the file, from 0
     attrs: dict[str, object] = field(default_factory=dict)
     padded: bool = True  # whether empty rows and notes may stand among the records
@@ -75,15 +75,15 @@ def is_note(cells: list[str], set_apart: bool) -> bool:
 
 
 def to_table(grid: Grid) -> pd.DataFrame:
-    kept = _records(grid) if grid.padded else np.ones(len(grid.rows), bool)
+    kept = _records(grid) if grid.padded and len(grid.rows) else np.ones(len(grid.rows), bool)
     rows = grid.rows[kept]
-    if not len(rows) or not grid.columns:
+    if not len(rows):
         raise InputError("The file is empty apart from its header: it has no rows of data.")
 
     names, columns = [], []
     for at, (name, column) in enumerate(zip(stripped(grid.names), grid.columns, strict=True)):
         column = column if kept.all() else column.filter(pa.array(kept))
-        if name or not _blank(column).all():
+        if name or not empty_rows([column]).all():
             names.append(" ".join(name.split()) or f"Unnamed column {at + 1}")
             columns.append(typed(column, grid.attrs))
     for name, count in Counter(names).items():
@@ -92,31 +92,33 @@ def to_table(grid: Grid) -> pd.DataFrame:
                 f"The header has a duplicate: {count} columns are named {quoted(name)}. "
                 "Give each column a name of its own."
             )
+    if grid.padded:
+        _refuse_totals(columns, rows)
 
     table = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
     skipped = np.ones(rows[-1] + 1, bool)
     skipped[rows] = False
     listed = " ".join(map(str, np.flatnonzero(skipped).tolist()))
-    table.attrs = {**grid.attrs, ROWS_READ: len(table), SKIPPED_ROWS: listed}
-    if grid.padded:
-        _refuse_totals(table)
+    table.attrs = {**grid.attrs, SKIPPED_ROWS: listed}
     return table
 
 
-def _blank(column: pa.ChunkedArray) -> Bools:
-    if not pa.types.is_string(column.type):
-        return flags(column.is_null())
-    return ~flags(pc.not_equal(trimmed(column), ""))
+def empty_rows(columns: Columns) -> Bools:
+    empty = np.ones(len(columns[0]), bool)
+    for column in columns:
+        if empty.any():
+            cells = column if empty.all() else column.filter(pa.array(empty))
+            is_text = pa.types.is_string(cells.type)
+            filled = pc.not_equal(trimmed(cells), "") if is_text else cells.is_valid()
+            empty[empty] = ~flags(filled)
+    return empty
 
 
 def _records(grid: Grid) -> Bools:
     """Which rows are neither empty nor notes below the table."""
     if len(grid.columns) == 1:  # a quoted blank is how programs write a person without a value
-        return flags(grid.columns[0].is_valid())
-    empty = np.ones(len(grid.rows), bool)
-    for column in grid.columns:
-        if empty.any():
-            empty[empty] = _blank(column.filter(pa.array(empty)))
+        return ~empty_rows(grid.columns) | flags(pc.equal(grid.columns[0], ""))
+    empty = empty_rows(grid.columns)
     kept = ~empty
 
     # Notes run to the end of the file, and one that follows a gap sets the later ones apart too.
@@ -134,24 +136,26 @@ def _records(grid: Grid) -> Bools:
     return kept
 
 
-def _refuse_totals(table: pd.DataFrame) -> None:
+def _refuse_totals(columns: list[Values], rows: Ints) -> None:
     """Look in the last rows for one that is labelled as a total, or that adds up the others."""
-    last = len(table) - 1
+    last = len(rows) - 1
     for at in range(max(last - 2, 1), last + 1):
         labelled, sums, gaps = False, 0, 0
-        for _, column in table.items():
-            value = column.array[at]
+        for column in columns:
+            value = column[at]
             if isinstance(value, str):
                 # "Total" can be an operation too, but then it is seldom there only once.
                 labelled |= bool(TOTAL.fullmatch(value)) and (column == value).sum() == 1
             elif pd.isna(value):
-                gaps += at == last and bool(column.iloc[:at].notna().all())
+                gaps += at == last and not pd.isna(column[:at]).any()
             elif at == last and column.dtype.kind in "if" and value:
-                above = column.to_numpy()[:at]
-                adds_up = np.isclose(np.nansum(above), value, rtol=1e-4, atol=0)
-                sums += bool(adds_up and (above > 0).sum() >= (2 if labelled else 5))
+                above = np.asarray(column[:at])
+                # A sum is out of the range of its parts, which is quicker to see.
+                if not (np.abs(above[-TOP_ROWS:]) >= abs(value)).any():
+                    adds_up = abs(np.nansum(above) - value) <= 1e-4 * abs(value)
+                    sums += bool(adds_up and (above > 0).sum() >= (2 if labelled else 5))
         if (labelled and (sums or gaps or last >= 8)) or (sums and sums + gaps >= 2):
             raise InputError(
-                f"Row {row_number(at, table)} is a totals row: it sums up other rows and is not "
+                f"Row {rows[at] + 1} is a totals row: it sums up other rows and is not "
                 "a person. Delete it."
             )

@@ -14,7 +14,7 @@ from otr_core.basics import limits
 from otr_core.basics.errors import InputError
 from otr_core.columns.cells import quoted
 from otr_core.tables.datasets import read_parquet, read_statistical
-from otr_core.tables.delimited import read_delimited
+from otr_core.tables.delimited import count_lines, read_delimited
 from otr_core.tables.layout import Grid, to_table
 
 Source = str | os.PathLike[str] | bytes | BinaryIO
@@ -54,7 +54,7 @@ def read_table(
 
     Plainly numeric columns come back as numbers and blanks as missing. Anything doubtful stays
     text, and is reported only if the column is used. `name` is for messages; `sheet` picks a
-    workbook's sheet, by default the first that holds anything.
+    workbook's sheet, by default the first that holds a table.
     """
     with _reading(source, name):
         data = _contents(source)
@@ -113,7 +113,7 @@ def _unzipped(data: bytes) -> bytes:
     size = lines = 0
     with gzip.open(io.BytesIO(data)) as stream:
         while chunk := stream.read(limits.MAX_LINE_BYTES):
-            ends = max(chunk.count(b"\n"), chunk.count(b"\r"))
+            ends = count_lines(chunk)
             if not ends and len(chunk) == limits.MAX_LINE_BYTES:
                 raise InputError(limits.LONG_LINE)
             size, lines = size + len(chunk), lines + ends
