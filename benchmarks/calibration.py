@@ -100,10 +100,17 @@ def one_run(setting: Setting, seed: int, method: str) -> dict[str, float]:
     timed = {"event": "event", "horizon": HORIZON} if setting.outcome == "censored" else {}
     with without_first_covariate() if setting.wrong == "outcome" else nullcontext():
         result = otr_core.fit(
-            table, treatment="arm", outcome="y", better="higher", covariates=COVARIATES,
-            propensity="randomized" if known else None, cluster="site" if setting.clusters else None,
-            method=method, seed=seed, **timed,
-        )  # fmt: skip
+            table,
+            treatment="arm",
+            outcome="y",
+            better="higher",
+            covariates=COVARIATES,
+            propensity="randomized" if known else None,
+            cluster="site" if setting.clusters else None,
+            method=method,
+            seed=seed,
+            **timed,
+        )
     summary, advised = result.summary(), result.testing.held.stages[0]
     people = Rng(2**31).normal(size=(100_000, len(COVARIATES)))
     means = true_means(setting, people)
@@ -167,7 +174,7 @@ def grf_rejections(rscript: str, setting: Setting, runs: int) -> Floats:
         pd.concat(draw(setting, seed).assign(run=seed) for seed in range(runs)).to_csv(tables)
         script.write_text(GRF_SEQUENTIAL_TEST)
         done = subprocess.run([rscript, script, tables], capture_output=True, text=True, check=True)
-    return 1.0 * (np.array(done.stdout.split(), float) < 0.05)
+    return (np.array(done.stdout.split(), float) < 0.05).astype(np.float64)
 
 
 def percent(values: Any) -> str:

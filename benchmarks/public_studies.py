@@ -16,10 +16,10 @@ STROKE = "RDELAY RCONSC SEX AGE RSLEEP RATRIAL RCT RVISINF RHEP24 RASP3 RSBP STY
     f"RDEF{number}" for number in range(1, 9)
 )
 CATHETER = (
-    "cat1 cat2 ca cardiohx chfhx dementhx psychhx chrpulhx liverhx gibledhx malighx immunhx transhx "
-    "amihx age sex edu surv2md1 das2d3pc aps1 scoma1 meanbp1 wblc1 hrt1 resp1 temp1 pafi1 alb1 "
-    "hema1 bili1 crea1 sod1 pot1 paco21 ph1 wtkilo1 dnr1 ninsclas resp card neuro gastr meta hema "
-    "seps trauma ortho race income"
+    "cat1 cat2 ca cardiohx chfhx dementhx psychhx chrpulhx liverhx gibledhx malighx immunhx "
+    "transhx amihx age sex edu surv2md1 das2d3pc aps1 scoma1 meanbp1 wblc1 hrt1 resp1 temp1 "
+    "pafi1 alb1 hema1 bili1 crea1 sod1 pot1 paco21 ph1 wtkilo1 dnr1 ninsclas resp card neuro "
+    "gastr meta hema seps trauma ortho race income"
 )
 SCHOOLS = (
     "is.female mother.attended.secondary.school father.attened.secondary.school is.unemployed "
@@ -41,26 +41,48 @@ STUDIES = {
     "ACTG175": question("actg175.csv", "arms", "cd420", ACTG),
     "ACTG175, days": question("actg175.csv", "arms", "days", ACTG, event="cens"),
     "College": question(
-        "alo2009_college_star.csv", "ssp sfp sfsp", "GPA_year1",
+        "alo2009_college_star.csv",
+        "ssp sfp sfsp",
+        "GPA_year1",
         "female age gpa0 hsgroup mtongue hcom work1 lastmin mom_edn dad_edn",
     ),
     "Colon": question(
-        "colon.csv", "rx", "time", "sex age obstruct perfor adhere nodes differ extent surg",
-        event="status", horizon=1826, id="id", where=[{"column": "etype", "test": "in", "value": 2}],
+        "colon.csv",
+        "rx",
+        "time",
+        "sex age obstruct perfor adhere nodes differ extent surg",
+        event="status",
+        horizon=1826,
+        id="id",
+        where=[{"column": "etype", "test": "in", "value": 2}],
     ),
     "NHEFS": question(
-        "nhefs.csv", "qsmk", "wt82_71",
+        "nhefs.csv",
+        "qsmk",
+        "wt82_71",
         "sex race age education smokeintensity smokeyrs exercise active wt71",
         kinds={"education": "category"},
     ),
     "Catheterization": question("rhc.csv.gz", "swang1", "dth30", CATHETER, better="lower"),
     "Stroke": question(
-        "ist.csv.gz", "RXASP RXHEP", "OCCODE", STROKE, better="lower", event_value=[1, 2],
+        "ist.csv.gz",
+        "RXASP RXHEP",
+        "OCCODE",
+        STROKE,
+        better="lower",
+        event_value=[1, 2],
         recode={"OCCODE": {0: None, 9: None}, "RXHEP": {"H": "M"}},
     ),
-    "Schools": question("brazil_schoolrct.csv", "treatment", "outcome.test.score", SCHOOLS, cluster="school"),
-    "E-mail": question("hillstrom.csv.gz", "segment", "visit", "recency history mens womens zip_code newbie channel"),
-}  # fmt: skip
+    "Schools": question(
+        "brazil_schoolrct.csv", "treatment", "outcome.test.score", SCHOOLS, cluster="school"
+    ),
+    "E-mail": question(
+        "hillstrom.csv.gz",
+        "segment",
+        "visit",
+        "recency history mens womens zip_code newbie channel",
+    ),
+}
 
 
 def fit_study(name: str, folder: Path = FOLDER, **changes: Any) -> otr_core.Result:

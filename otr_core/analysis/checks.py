@@ -171,7 +171,7 @@ class Checks:
         )
 
     def _ranking(self) -> Check | None:
-        rows = []
+        rows: list[dict[str, Any]] = []
         for arm in self.others:
             if (ranking := self.ranking(arm, self.stage.reference)) is None:
                 return None
@@ -180,11 +180,11 @@ class Checks:
             rows.append({"arm": self.stage.arms[arm], **areas, "p_value": p_value})
         best = min(rows, key=lambda row: row["p_value"])
         pair = f"“{best['arm']}” over “{self.stage.arms[self.stage.reference]}”"
-        p_value = "p < 0.001" if best["p_value"] < 0.001 else f"p = {best['p_value']:.3f}"
+        shown = "p < 0.001" if best["p_value"] < 0.001 else f"p = {best['p_value']:.3f}"
         status, texts = (
             "neutral",
             (
-                f"The rule could not tell who benefits more than others ({p_value}).",
+                f"The rule could not tell who benefits more than others ({shown}).",
                 "Effects may still differ; showing it would take more people or other covariates.",
             ),
         )
@@ -192,7 +192,7 @@ class Checks:
             status, texts = (
                 "good",
                 (
-                    f"Those predicted to gain more from {pair} did gain more ({p_value}).",
+                    f"Those predicted to gain more from {pair} did gain more ({shown}).",
                     "Follow the verdict: effects can differ while one arm stays best for everyone.",
                 ),
             )

@@ -48,7 +48,7 @@ def run(
     study = build_study(table, spec)
     # Work is spread over folds. More threads inside each would only crowd the cores.
     with _LIBRARIES.limit(limits=1):
-        earlier = previous and previous.groundwork
+        earlier = previous.groundwork if previous else None
         ground = lay_groundwork(study, earlier, work.part(0.02, 0.4, "Adjusting for covariates"))
         learning = work.part(0.4, 0.97, "Learning the rule")
         recipes = {name: Recipe(*method, ground.learned_bars) for name, method in methods.items()}

@@ -41,7 +41,7 @@ def lay_groundwork(study: Study, earlier: Groundwork | None, run: Run) -> Ground
         paths = np.unique(paths * (len(stage.arms) + 1) + stage.arm, return_inverse=True)[1]
     block = study.units.folds(spec.folds, run.rng("sequential blocks"), paths)
     study = study.take(np.argsort(block, kind="stable"))
-    ends = np.bincount(block).cumsum()[-2::-1] if spec.evaluate else []
+    ends: list[int] = np.bincount(block).cumsum()[-2::-1].tolist() if spec.evaluate else []
     parts = [study, *filter(_can_learn, (study.take(slice(end)) for end in ends))]
 
     if (
@@ -56,7 +56,7 @@ def lay_groundwork(study: Study, earlier: Groundwork | None, run: Run) -> Ground
         scored = run.map(score_study, parts)
     stages = zip(study.stages, scored[0].propensities, strict=True)
     bars = tuple(learned_bars(stage, chances, run.part(1, 1)) for stage, chances in stages)
-    overlap = tuple(assess_overlap(scored[0], index) for index in range(len(study.stages)))
+    overlap = tuple(assess_overlap(scored[0], index, its) for index, its in enumerate(bars))
     return Groundwork(tuple(scored), overlap, bars)
 
 

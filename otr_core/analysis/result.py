@@ -108,8 +108,8 @@ class Result:
         )
         reference = sequence_label(study, [stage.reference for stage in study.stages])
         reference = reference if reference in means else next(iter(means))
-        tested = ("verdict", "causal", "best_arm", "rule", "current", "gain_over_best_arm")
-        tested += ("gain_over_current", "values", "gains", "detectable_gain")
+        tested = ["verdict", "causal", "best_arm", "rule", "current", "gain_over_best_arm"]
+        tested += ["gain_over_current", "values", "gains", "detectable_gain"]
         summary = {
             "rows": {
                 "read": len(study.table),
@@ -185,7 +185,8 @@ class Result:
         costs = arm_costs(study, stage) * abs(self.rule.scale.factor)
         if not np.ptp(costs):
             capped = arm_capacity(study, stage) < 1
-            costs = 1.0 * (capped if capped.any() else np.arange(len(costs)) != stage.reference)
+            seated = capped if capped.any() else np.arange(len(costs)) != stage.reference
+            costs = seated.astype(np.float64)
         base = stage.reference if costs[stage.reference] == costs.min() else int(costs.argmin())
         allowed = self.rule.stages[0].allowed(self.people()[advised.row])
         units = study.units.take(advised.row)

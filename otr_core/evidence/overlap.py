@@ -7,15 +7,16 @@ import pandas as pd
 
 from otr_core.basics.arrays import Floats, one_hot
 from otr_core.basics.findings import Finding
-from otr_core.policy.support import rarity_limits
+from otr_core.policy.support import UNLIKELY
 from otr_core.rules.basis import Basis, Term
 from otr_core.rules.encoder import Encoder
-from otr_core.scoring.crossfit import ScoredStudy, propensity_floor
+from otr_core.rules.stage import Bar
+from otr_core.scoring.crossfit import ScoredStudy, propensity_floor, rarity_limits
 
 # Overlap fails broadly if most people had only one realistic arm, or if the covariates leave less
 # than this share of the uncertainty about who got what.
 LEAST_UNCERTAINTY = 0.15
-NOTABLE_SHARE = 0.01  # of people for whom an arm was practically never given
+NOTABLE_SHARE = 0.05  # of people for whom an arm was unlikely
 WEAK_EFFECTIVE_SHARE = 0.5
 BINS = 40
 BLOCK_ROWS = 50_000
@@ -23,7 +24,7 @@ BLOCK_ROWS = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    arms: pd.DataFrame  # per arm: people, effective_size, lowest/highest chance, share_unsupported
+    arms: pd.DataFrame  # a row per arm: its size before and after weighting, and its chances
     findings: tuple[Finding, ...]
 
     @property
@@ -31,16 +32,20 @@ class Overlap:
         return any(finding.severity == "serious" for finding in self.findings)
 
 
-def assess_overlap(scored: ScoredStudy, index: int) -> Overlap:
+def assess_overlap(scored: ScoredStudy, index: int, bars: tuple[Bar, ...]) -> Overlap:
     stage, chances = scored.study.stages[index], scored.propensities[index]
     weights, base = _weights(scored, index)
     rare = chances < rarity_limits(chances)
+    for bar in bars:
+        rare[:, bar.arm] |= stage.encoder.meets(bar.when, stage.x)[stage.reached]
+    unlikely = (rare | (chances < UNLIKELY * chances.mean(0))).mean(0)
     table = pd.DataFrame(
         {
             "people": (weights > 0).sum(0),
             "effective_size": _effective(weights),
             "lowest_chance": chances.min(0),
             "highest_chance": chances.max(0),
+            "share_unlikely": unlikely,
             "share_unsupported": rare.mean(0),
         },
         pd.Index(stage.arms, name="arm"),
@@ -58,11 +63,11 @@ def assess_overlap(scored: ScoredStudy, index: int) -> Overlap:
         findings.append(Finding("no_overlap", "serious", message, stage.treatment))
     else:
         kept = _effective(weights) / _effective(base)
-        weak = (rare.mean(0) > NOTABLE_SHARE) | (kept < WEAK_EFFECTIVE_SHARE)
+        weak = (unlikely > NOTABLE_SHARE) | (kept < WEAK_EFFECTIVE_SHARE)
         details = [
             f"the {row.people:,} who got “{row.Index}” count as {row.effective_size:,.0f}"
-            + f", and {row.share_unsupported:.0%} of people had practically no chance of it"
-            * (row.share_unsupported > NOTABLE_SHARE)
+            + f", and {row.share_unlikely:.0%} of people had little chance of it"
+            * (row.share_unlikely > NOTABLE_SHARE)
             for row in table[weak].itertuples()
         ]
         if details:

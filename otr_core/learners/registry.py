@@ -6,6 +6,7 @@ import msgspec
 
 from otr_core.basics.errors import InputError
 from otr_core.learners.auto import AUTO
+from otr_core.learners.exact_tree import TREE
 from otr_core.learners.greedy import AIPW_TREE, IPW_TREE
 from otr_core.learners.method import Method, Options
 from otr_core.learners.q import Q
@@ -15,6 +16,7 @@ METHODS: dict[str, Method] = {
     for method in (
         AUTO,
         Q,
+        TREE,
         AIPW_TREE,
         IPW_TREE,
     )

@@ -1,47 +1,51 @@
 """Closes an arm to people like whom practically nobody got it."""
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import pdtr, xlogy
 
 from otr_core.basics.arrays import Floats
 from otr_core.basics.run import Run
 from otr_core.engines.greedy import Purity, grow
 from otr_core.rules.conditions import conditions_to, in_words
 from otr_core.rules.stage import Bar
+from otr_core.scoring.crossfit import rarity_limits
 from otr_core.tables.study import Stage
 
-PRACTICALLY_NEVER = 0.04  # of the arm's overall share: 2% with two equal arms
+UNLIKELY = 0.2  # of the arm's overall share: 10% with two equal arms
 LEAST_EXPECTED = 8  # people who would have got the arm, at its overall share
+BY_CHANCE = 1e-6  # small enough to allow for the leaf having been searched for
 DEPTH = 4
 ROWS_TO_GROW = 100_000
 
 
-def rarity_limits(propensities: Floats) -> Floats:
-    """(arms,) a chance below this counts as practically never."""
-    return PRACTICALLY_NEVER * propensities.mean(0)
-
-
 def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...]:
-    """Leaves of a tree of who got each arm, where both the count and the cross-fitted chance are
-    that low. Outcomes play no part, so these bars may serve every fold."""
+    """Nodes of a tree of who got each arm, in which practically nobody did.
+
+    The tree seeks out such nodes, so either the cross-fitted chances must agree, or the count must
+    be too low even for an unlikely arm. Outcomes play no part, so these bars may serve every fold.
+    """
     features = stage.features.take(stage.reached).select(stage.usable)
-    encoder, limits = stage.encoder.select(stage.usable), rarity_limits(propensities)
+    encoder, shares = stage.encoder.select(stage.usable), propensities.mean(0)
     some = slice(None, None, len(propensities) // ROWS_TO_GROW + 1)
     bars = []
-    for arm, limit in enumerate(limits):
+    for arm, limit in enumerate(rarity_limits(propensities)):
         got = stage.arm[stage.reached] == arm
         fewest = int(np.ceil(LEAST_EXPECTED / got.mean()))
-        if (propensities[:, arm] < limit).sum() < fewest / 2:
+        if (propensities[:, arm] < shares[arm] / 2).sum() < fewest / 2:
             continue
         purity = Purity(np.c_[got, ~got][some].astype(np.float64), _likelihood, _shares)
         tree = grow(features.take(some), purity, DEPTH, fewest, 0.01 * got.mean(), run)
-        leaf = tree.leaves(features.values)[0]
-        barred = np.zeros(len(leaf), bool)
-        for node, path in tree.paths().items():  # parents first, so that the widest bar is kept
-            inside = np.isin(leaf, [n for n, p in tree.paths().items() if p[: len(path)] == path])
-            rare = max(got[inside].mean(), propensities[inside, arm].mean()) < limit
-            if rare and not barred[inside].any():
-                barred |= inside
+        leaf, paths = tree.leaves(features.values)[0], tree.paths()
+        columns = (np.ones(len(got)), got, propensities[:, arm])
+        sums = np.array([np.bincount(leaf, column, len(paths)) for column in columns])
+        barred: set[int] = set()
+        for node, path in paths.items():  # parents first, so that the widest bar is kept
+            below = [other for other, its in paths.items() if its[: len(path)] == path]
+            people, given, expected = sums[:, below].sum(1)
+            beyond_chance = pdtr(given, UNLIKELY * shares[arm] * people) < BY_CHANCE
+            rare = given < limit * people and (expected < limit * people or beyond_chance)
+            if rare and node not in barred:
+                barred.update(below)
                 when = conditions_to(tree, encoder, node)
                 reason = f"practically nobody got it where {in_words(when, encoder)}"
                 bars.append(Bar(arm, when, reason, learned=True))

@@ -150,6 +150,9 @@ def recoded(column: pd.Series, recode: Mapping[str, Label | None]) -> pd.Series:
         for old, at in zip(labels.categories, found, strict=True)
     ]
     cells = pd.array([None if label is None else str(label) for label in new], dtype=str)
+    if column.dtype.kind in "if" and not any(isinstance(value, str) for value in replacements):
+        # As text, 1.234 would be read anew, and by the file's decimal mark.
+        cells = pd.array([None if label is None else float(label) for label in new], dtype=float)
     return pd.Series(cells.take(labels.codes, allow_fill=True), column.index).__finalize__(column)
 
 

@@ -35,13 +35,16 @@ class Calibration(Struct, frozen=True, eq=False):
     reach: Floats  # (3, arms, arms) c₀, c₁, c₂
 
     def interval(self, first: Ints, second: Ints, predicted: Floats) -> tuple[Floats, Floats]:
-        """Covers the mean advantage of people with this prediction, and the prediction itself."""
+        """For the mean advantage of people with this prediction.
+
+        It spans both the prediction and the line, as the line was fitted to the folds' rules.
+        """
         pair = first * len(self.centre) + second
         shift = predicted - self.centre.take(pair)
         line = self.level.take(pair) + self.slope.take(pair) * shift
         constant, cross, square = (part.take(pair) for part in self.reach)
         reach = np.sqrt(np.maximum(constant + shift * (2 * cross + shift * square), 0))
-        return np.minimum(line - reach, predicted), np.maximum(line + reach, predicted)
+        return np.minimum(line, predicted) - reach, np.maximum(line, predicted) + reach
 
 
 class Decision(NamedTuple):

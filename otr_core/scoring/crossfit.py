@@ -40,12 +40,18 @@ def score_study(study: Study, run: Run) -> ScoredStudy:
     return ScoredStudy(study, fold, response, completeness, propensities, last)
 
 
-def propensity_floor(stage: Stage, propensities: Floats) -> Floats:
-    """(arms,) the least that a score divides by. It falls as the sample grows."""
-    if stage.randomized:
-        return np.full(len(stage.arms), 1e-6)
+def rarity_limits(propensities: Floats) -> Floats:
+    """(arms,) a chance below this counts as practically never.
+
+    It is 2% with two equal arms, and falls in a large study, which has cases even of the unlikely.
+    """
     rows = len(propensities)
     return np.maximum(propensities.mean(0), 1 / rows) * min(0.04, 2 / np.sqrt(rows))
+
+
+def propensity_floor(stage: Stage, propensities: Floats) -> Floats:
+    """(arms,) the least that a score divides by. Known chances are taken as they are."""
+    return np.full(len(stage.arms), 1e-6) if stage.randomized else rarity_limits(propensities)
 
 
 def _propensities(study: Study, stage: Stage, fold: Ints, run: Run) -> Floats:

@@ -1,0 +1,54 @@
+"""Finds the short tree nearest to a fitted rule, while the training rows are still at hand."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from otr_core.basics.arrays import Floats
+from otr_core.basics.run import Run
+from otr_core.engines.exact import Limits, find_tree
+from otr_core.learners.readable import readable_tree
+from otr_core.policy.backward import arm_capacity
+from otr_core.policy.capacity import within_capacity
+from otr_core.rules.short_tree import ShortTree
+from otr_core.rules.stage import StageRule
+from otr_core.scoring.scores import Scores
+from otr_core.tables.study import Study
+
+DEPTH = 3
+MOST_ROWS = 4000  # the rule's predictions carry no noise, so a few rows show its shape
+SMALLEST_LEAF = 20
+WORK = 0.01  # estimated seconds
+
+
+def imitate(study: Study, index: int, rule: StageRule, scores: Scores, run: Run) -> ShortTree | None:
+    """The tree that the rule's own predictions value most; None if the rule needs no stand-in."""
+    if rule.model.is_formula:
+        return None
+    stage, count = study.stages[index], len(scores.arm)
+    rows = np.sort(run.rng("short tree").permutation(count)[:MOST_ROWS])
+    x = stage.take(np.arange(len(study))[stage.reached][rows]).rule_x
+    full, costs = rule.decide(x), rule.prices - rule.seat_prices
+    predicted = replace(
+        scores,
+        features=scores.features.take(rows).select(stage.usable),
+        arm=scores.arm[rows],
+        units=scores.units.take(rows),
+        predictions=full.response,
+        doubly_robust=full.response,
+    )
+    weight, limits = predicted.units.weight, Limits(DEPTH, min(SMALLEST_LEAF, len(x)), 32, WORK)
+
+    def learn(seats: Floats) -> StageRule:
+        found = find_tree(predicted.features, full.response - costs - seats, weight, limits, run)
+        model = readable_tree(found.trees, replace(predicted, prices=costs + seats))
+        return ShortTree(model, seats, 0, 0).in_place_of(rule)
+
+    short = within_capacity(learn, predicted, x, arm_capacity(study, stage), run)
+    arm, net, everyone = short.decide(x).arm, full.response - costs, np.arange(len(x))
+    return ShortTree(
+        short.model,
+        short.seat_prices,
+        agreement=float(np.average(arm == full.arm, weights=weight)),
+        loss=float(np.average(net[everyone, full.arm] - net[everyone, arm], weights=weight)),
+    )
