@@ -22,6 +22,7 @@ def choose(
 ) -> Plan:
     """Coarsen the grid first, and only then look less far ahead. Failing all, the cheapest."""
     rows = len(columns[0].ranks)
+    plan = Plan(grid, 0, 1e-6)  # depth 0 asks for no search
     for lookahead in range(depth, 0, -1):
         for bins in (grid, *(bins for bins in GRIDS if grid is None or bins < grid)):
             sizes = np.array([size for c in columns for size in c.sizes(bins, arms)], np.int64)

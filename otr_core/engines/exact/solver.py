@@ -1,11 +1,11 @@
 """From covariates and rewards to the best tree, and a statement of how sure that is."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 from numpy.typing import ArrayLike
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints
@@ -34,7 +34,10 @@ class Limits:
         """Plan for a third of the budget, as estimates and machines vary."""
         if time_budget is None:
             return self
-        return Limits(self.depth, self.min_leaf, self.grid, time_budget / 3, time_budget)
+        return replace(self, work=time_budget / 3, seconds=time_budget)
+
+    def part(self, share: float) -> "Limits":
+        return replace(self, work=share * self.work, seconds=share * self.seconds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +82,7 @@ def find_tree(
     whole = all(column.is_whole(plan.grid) for column in columns)
     status: Status = "exact" if whole else "exact on a grid"
     return OptimalTree(
-        trees=replace(shape, values=means),
+        trees=structs.replace(shape, values=means),
         reward=float(totals[shape.feature < 0].max(1).sum()),
         status=status if in_time and plan.lookahead == limits.depth else "stopped early",
         grid=None if whole else plan.grid,

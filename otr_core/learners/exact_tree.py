@@ -1,0 +1,111 @@
+"""The provably best shallow tree on doubly robust scores."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, structs
+
+from otr_core.basics.arrays import Floats
+from otr_core.basics.findings import Finding
+from otr_core.basics.run import Run
+from otr_core.engines.exact import DEEPEST, Limits, OptimalTree, find_tree
+from otr_core.learners.method import Method, Options
+from otr_core.learners.readable import readable_tree
+from otr_core.rules.model import Model
+from otr_core.scoring.scores import Scores
+
+WORK = 10.0  # estimated seconds for one tree; a fit learns one per fold
+DEEPEST_CHOSEN = 3
+FOLDS = 5
+TRIAL_GRID = 32
+
+
+class TreeOptions(Options, frozen=True):
+    depth: Annotated[
+        Annotated[int, Meta(ge=1, le=DEEPEST)] | None,
+        Meta(
+            title="Largest depth",
+            description="The most questions in a row. Left blank, it is chosen from the data.",
+        ),
+    ] = None
+    min_leaf: Annotated[
+        int, Meta(ge=1, title="Smallest group", description="The fewest people in a leaf.")
+    ] = 10
+    time_budget: Annotated[
+        Annotated[float, Meta(gt=0)] | None,
+        Meta(
+            title="Seconds per tree",
+            description="More time allows a finer search of a large table. A tree is learned for "
+            "each fold. Left blank, a search is planned to take at most about ten seconds.",
+        ),
+    ] = None
+
+
+def exact_tree(scores: Scores, options: TreeOptions, run: Run) -> Model:
+    """Maximizes the weighted total of the doubly robust scores, less prices."""
+    rewards = scores.doubly_robust - scores.prices
+    limits = Limits(options.depth or 0, options.min_leaf, work=WORK).within(options.time_budget)
+    if options.depth is None:
+        depth = _chosen_depth(scores, rewards, limits.part(0.25), run.part(0, 0.5))
+        limits, run = replace(limits.part(0.75), depth=depth), run.part(0.5, 1)
+    found = find_tree(scores.features, rewards, scores.units.weight, limits, run)
+    note = _note(found, limits, chosen=options.depth is None)
+    return structs.replace(readable_tree(found.trees, scores), notes=(note,))
+
+
+def _chosen_depth(scores: Scores, rewards: Floats, limits: Limits, run: Run) -> int:
+    """The smallest depth whose cross-validated reward is within half a standard error of the best.
+
+    Depth 0 gives everyone the same arm.
+    """
+    units, features = scores.units, scores.features
+    fold = units.folds(FOLDS, run.rng("tree depth"), scores.arm)
+    if not fold.any():
+        return 0
+    min_leaf = max(limits.min_leaf * (FOLDS - 1) // FOLDS, 1)
+    trial = Limits(0, min_leaf, TRIAL_GRID, limits.work / (FOLDS * DEEPEST_CHOSEN), limits.seconds)
+    earned = np.empty((DEEPEST_CHOSEN + 1, len(units)))
+    for number in np.unique(fold):
+        held, rest = np.flatnonzero(fold == number), fold != number
+        training = features.take(rest), rewards[rest], units.weight[rest]
+        quiet = run.part(number / FOLDS, number / FOLDS)
+        for depth in range(DEEPEST_CHOSEN + 1):
+            tree = find_tree(*training, replace(trial, depth=depth), quiet)
+            earned[depth, held] = rewards[held, tree.predict(features.values[held])]
+    best = earned[(earned @ units.weight).argmax()]
+    shortfalls = [units.mean(best - own) for own in earned]
+    return next(depth for depth, short in enumerate(shortfalls) if short.value <= short.se / 2)
+
+
+def _note(found: OptimalTree, limits: Limits, chosen: bool) -> Finding:
+    if not limits.depth:
+        message = "In cross-validation no tree did clearly better than one treatment for everyone."
+        return Finding("tree_no_split", "info", message)
+    trees = f"tree of depth {limits.depth} with at least {limits.min_leaf:,} people per leaf"
+    why = " The depth was chosen by cross-validation." if chosen else ""
+    if found.status == "exact":
+        message = f"The search was exact: no {trees} scores better on the training rows."
+        return Finding("tree_exact", "info", message + why)
+    if found.status == "exact on a grid":
+        tried = f"at most {found.grid:,} groups of values per column, and " if found.grid else ""
+        message = (
+            f"The search was exact on a grid: this is the best {trees} among those that use "
+            f"{tried}only the most promising sets of any category with many levels."
+        )
+        return Finding("tree_on_grid", "info", message + why)
+    message = (
+        f"The search was stopped early, so a better {trees} may exist. Allow more time, or use "
+        "fewer columns or a smaller depth."
+    )
+    return Finding("tree_stopped_early", "warning", message + why)
+
+
+TREE = Method(
+    "tree",
+    "Best short tree",
+    "Searches all flowcharts of a few questions for the one with the best expected outcome.",
+    exact_tree,
+    TreeOptions,
+    narrowing="direct",
+)
