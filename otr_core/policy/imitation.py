@@ -21,7 +21,9 @@ SMALLEST_LEAF = 20
 WORK = 0.01  # estimated seconds
 
 
-def imitate(study: Study, index: int, rule: StageRule, scores: Scores, run: Run) -> ShortTree | None:
+def imitate(
+    study: Study, index: int, rule: StageRule, scores: Scores, run: Run
+) -> ShortTree | None:
     """The tree that the rule's own predictions value most; None if the rule needs no stand-in."""
     if rule.model.is_formula:
         return None

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from otr_core.basics.units import Units
 from otr_core.evidence.ranking import rate
-from otr_core.evidence.sensitivity import robustness_value
+from otr_core.evidence.sensitivity import bias_scale, robustness_value
+from otr_core.scoring.scores import doubly_robust
 from tests.studies import fit, trial
 
 BENEFIT = np.array([3.0, -1, 2, 0, 1, -2, 4, 1])
@@ -61,3 +64,24 @@ def test_the_robustness_value_of_a_trial_follows_from_its_effect_and_noise():
     table = trial(6000, effect=0).assign(y=lambda t: t.y + (t.arm == "b"))  # σ = 1 and ν = 2
     assert fit(table).checks[0].robustness.robustness_value[0] == pytest.approx(0.39, abs=0.02)
     assert "confounding" not in checks_of(fit(trial(), propensity="randomized"))
+
+
+def test_the_robustness_value_matches_doubleml():
+    """DoubleML 0.11.4's interactive model, given the same nuisance predictions, printed these."""
+    index = np.arange(200)
+    x = np.sin(index)
+    chances, predictions = np.c_[0.5 - 0.3 * x, 0.5 + 0.3 * x], np.c_[x, x + 0.7]
+    arm = (index * 0.618 % 1 < chances[:, 1]).astype(int)
+    y, units, contrast = (
+        x + 0.8 * arm + np.cos(7 * index),
+        Units.independent(200),
+        np.array([-1, 1]),
+    )
+    effect = units.mean(doubly_robust(arm, y, chances, predictions) @ contrast).value
+    scores = SimpleNamespace(
+        arm=arm, response=y, units=units, propensities=chances, predictions=predictions
+    )
+    assert effect == pytest.approx(0.81136507)
+    assert robustness_value(effect / bias_scale(scores, contrast)) == pytest.approx(
+        0.39216494, abs=1e-5
+    )
