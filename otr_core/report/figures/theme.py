@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from html import escape
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
@@ -18,6 +18,14 @@ PALETTE = (
 INK, GREY, PALE, ACCENT = "#1f2a37", "#7d8a96", "#e6ebef", "#14607a"
 FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
 CONFIG = {"displayModeBar": False, "showSendToCloud": False, "responsive": True}
+
+
+class Exhibit(NamedTuple):
+    """A figure with what to call it and how to read it, both in plain text."""
+
+    title: str
+    caption: str
+    figure: go.Figure
 
 
 def arm_colours(arms: Sequence[str]) -> dict[str, str]:

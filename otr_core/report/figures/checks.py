@@ -1,0 +1,173 @@
+"""A picture for each check."""
+
+import numpy as np
+import pandas as pd
+
+from otr_core.analysis.checks import WELL_BALANCED, Checks
+from otr_core.evidence.ranking import Ranking
+from otr_core.report.figures.marks import (
+    Row,
+    band,
+    interval,
+    interval_plot,
+    labelled_rows,
+    line,
+    mark_x,
+)
+from otr_core.report.figures.theme import (
+    ACCENT,
+    GREY,
+    INK,
+    Exhibit,
+    arm_colours,
+    figure,
+    gain_title,
+    safe,
+    tint,
+    unit,
+)
+
+MOST_ROWS = 15
+QUARTERS = {1: "Most benefit predicted", 2: "Second", 3: "Third", 4: "Least benefit predicted"}
+
+
+def overlap(checks: Checks, least_count: int = 0) -> Exhibit:
+    arms, histogram = checks.stage.arms, checks.chance_histogram()
+    made = labelled_rows(arms, "Chance of getting the arm, given the covariates", row_height=76)
+    for place, (arm, colour) in enumerate(arm_colours(arms).items()):
+        bins = histogram[histogram.arm == arm]
+        for who, side, shade in (("got_it", -1, colour), ("got_another", 1, tint(GREY, 0.55))):
+            counts = bins[who].where(bins[who] >= least_count, 0)
+            made.add_bar(
+                x=((bins.low + bins.high) / 2).tolist(),
+                y=(0.45 * side * counts / max(counts.max(), 1)).tolist(),
+                base=place,
+                customdata=counts.tolist(),
+                marker_color=shade,
+                hovertemplate=f"%{{customdata:,}} people {who.replace('_', ' ')}<extra></extra>",
+            )
+    made.update_layout(barmode="overlay", bargap=0.06, showlegend=False)
+    return Exhibit(
+        "The chance of each arm",
+        "Coloured bars: people who got the arm. Grey bars: people who got another. The arms can be "
+        "compared where there are both.",
+        made.update_xaxes(tickformat=".0%", range=[0, 1]),
+    )
+
+
+def balance(checks: Checks) -> Exhibit:
+    table = checks.balance
+    table = table.loc[table[["before", "after"]].max(axis=1).nlargest(MOST_ROWS).index]
+    title = "Widest gap between two arms (standard deviations)"
+    made = labelled_rows(list(table.covariate), title, row_height=28)
+    for when, colour, symbol in (("before", GREY, "circle-open"), ("after", ACCENT, "circle")):
+        made.add_scatter(
+            x=table[when].round(3).tolist(),
+            y=list(range(len(table))),
+            name=f"{when.capitalize()} weighting",
+            mode="markers",
+            marker={
+                "color": colour,
+                "symbol": symbol,
+                "size": 10,
+                "line_width": 2 * (colour == GREY),
+            },
+            hovertemplate="%{x:.2f}",
+        )
+    return Exhibit(
+        "How far the arms differ",
+        "The covariates with the widest gaps. Left of the dashed line, a gap is negligible.",
+        mark_x(made, WELL_BALANCED).update_xaxes(rangemode="tozero").update_yaxes(showgrid=True),
+    )
+
+
+def ranking_curve(curve: pd.DataFrame, ranking: Ranking, qini: bool = False) -> Exhibit:
+    """`curve` is `ranking.curve()`: the targeting (TOC) curve, from which Qini's follows."""
+    factor = unit(ranking.scale) * (curve.share if qini else 1)
+    estimate, low, high = (factor * curve[key] for key in ("estimate", "low", "high"))
+    title = gain_title(ranking.scale, "Gain over picking at random" if qini else "Extra benefit")
+    made = figure("Share of people, from the most benefit predicted", title, showlegend=False)
+    made.add_traces([band(curve.share, low, high, ACCENT), line(curve.share, estimate, "", ACCENT)])
+    made.update_yaxes(zeroline=True, zerolinecolor=GREY).update_xaxes(tickformat=".0%")
+    what = (
+        "The Qini curve: what treating the top share gains, per person overall, beyond treating as "
+        "many at random."
+        if qini
+        else "The targeting (TOC) curve: how much more the top share benefited than everyone did."
+    )
+    return Exhibit(
+        "Do those ranked first benefit most?",
+        f"{what} A 95% band that stays above zero means that the ranking works.",
+        made,
+    )
+
+
+def ranking_groups(groups: pd.DataFrame, ranking: Ranking) -> Exhibit:
+    """`groups` is `ranking.groups()`."""
+    rows = [
+        Row(QUARTERS[quarter] if len(groups) > 1 else "Everyone", *found)
+        for quarter, *found in groups[["quarter", "estimate", "low", "high"]].values
+    ]
+    made = interval_plot(rows, gain_title(ranking.scale), unit(ranking.scale))
+    made.update_traces({"name": "Found in held-out people", "showlegend": True}, selector=0)
+    made.add_scatter(
+        x=(unit(ranking.scale) * groups.predicted).tolist(),
+        y=list(range(len(groups))),
+        name="Predicted",
+        mode="markers",
+        marker={"color": INK, "symbol": "diamond-open", "size": 12, "line_width": 2},
+        hovertemplate="%{x:.3~r}",
+    )
+    return Exhibit(
+        "Predicted and found benefit",
+        "Held-out people in quarters of predicted benefit. If the predictions are sound, each "
+        "diamond lies within its interval.",
+        mark_x(made).update_layout(height=made.layout.height + 40),
+    )
+
+
+def subgroups(checks: Checks, table: pd.DataFrame, by: str, least_count: int = 0) -> Exhibit:
+    """`table` is `checks.subgroups(column)`, and `by` says what its groups are."""
+    scale, stage = checks.study.outcome.scale, checks.stage
+    table = table[(table.people >= least_count) & table.estimate.notna()]
+    groups, arms = list(table.group.unique()), list(table.arm.unique())
+    made = labelled_rows(groups, gain_title(scale), row_height=24 + 13 * len(arms))
+    colours, named = arm_colours(stage.arms), set()
+    for found in table.itertuples():
+        row = Row(found.arm, found.estimate, found.low, found.high, colours[found.arm])
+        place = groups.index(found.group) + 0.7 * ((arms.index(found.arm) + 0.5) / len(arms) - 0.5)
+        legend = {"name": safe(found.arm, 40), "legendgroup": str(arms.index(found.arm))}
+        made.add_trace(
+            interval(row, place, unit(scale), showlegend=found.arm not in named, **legend)
+        )
+        named.add(found.arm)
+    return Exhibit(
+        f"Benefit over “{stage.arms[stage.reference]}”, by {by}",
+        "The intervals are widened for the number of comparisons. Groups that are too small are "
+        "left out.",
+        mark_x(made).update_layout(showlegend=True, height=made.layout.height + 40),
+    )
+
+
+def confounding(checks: Checks) -> Exhibit:
+    claims, measured = checks.robustness, checks.covariate_strengths.head(3)
+    labels = [f"To erase {claim}" for claim in claims.claim]
+    labels += [f"Measured: {name}" for name in measured.covariate]
+    made = labelled_rows(labels, "Share explained of both treatment and outcome", row_height=42)
+    strengths = np.r_[claims.robustness_value, measured.strength]
+    made.add_bar(
+        x=strengths.round(4).tolist(),
+        y=list(range(len(labels))),
+        orientation="h",
+        marker_color=[ACCENT] * len(claims) + [GREY] * len(measured),
+        texttemplate="%{x:.1%}",
+        textposition="outside",
+        cliponaxis=False,
+        hoverinfo="skip",
+    )
+    return Exhibit(
+        "How strong a hidden factor would have to be",
+        "Dark bars: the strength that would erase each result (its robustness value). Grey bars: "
+        "the strongest measured covariates. A dark bar shorter than a grey one is fragile.",
+        made.update_xaxes(tickformat=".0%", range=[0, 1.15 * strengths.max()]),
+    )

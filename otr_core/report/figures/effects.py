@@ -1,0 +1,107 @@
+"""Who is recommended what, how much they are expected to benefit, and what that rests on."""
+
+import numpy as np
+import pandas as pd
+
+from otr_core.analysis.result import Result
+from otr_core.report.figures.marks import (
+    bin_of,
+    cross_counts,
+    labelled_rows,
+    mark_x,
+    round_edges,
+    share_bars,
+)
+from otr_core.report.figures.theme import Exhibit, arm_colours, figure, gain_title, safe, tint, unit
+
+BINS = 50
+TAIL = 0.002  # the end bins take this share on each side, lest one outlier squeeze the picture
+MOST_DRIVERS = 12
+
+
+def shares(result: Result, stage: int = 1, least_count: int = 0) -> Exhibit:
+    arms, scores = result.rule.stage(stage).arms, result.scores[stage - 1]
+    made = labelled_rows(arms, "Share of people", row_height=46)
+    colours, weight = list(arm_colours(arms).values()), scores.units.weight
+    for name, arm, opacity in (
+        ("Recommended", result.decisions[stage - 1].arm, 1.0),
+        ("Given", scores.arm, 0.3),
+    ):
+        share, counts = (np.bincount(arm, w, len(arms)) for w in (weight / weight.sum(), None))
+        if ((counts > 0) & (counts < least_count)).any():  # the others would give it away
+            continue
+        made.add_bar(
+            x=share.round(3).tolist(),
+            y=list(range(len(arms))),
+            orientation="h",
+            marker_color=[tint(colour, opacity) for colour in colours],
+            texttemplate=f"%{{x:.0%}} {name.lower()}",
+            textposition="outside",
+            cliponaxis=False,
+            hoverinfo="skip",
+            showlegend=False,
+        )
+    widest = max((max(bars.x) for bars in made.data), default=1)
+    return Exhibit(
+        "Who would get what",
+        "The share who are recommended each arm (dark), beside the share who got it (pale).",
+        made.update_xaxes(tickformat=".0%", range=[0, 1.35 * widest]),
+    )
+
+
+def usual_pair(result: Result, stage: int = 1) -> tuple[int, int]:
+    """The arm that is recommended most, apart from the reference; and the reference."""
+    reference, given = result.rule.stage(stage).reference, list(result.shares(stage).values())
+    return max((a for a in range(len(given)) if a != reference), key=given.__getitem__), reference
+
+
+def benefits(result: Result, arm: int, over: int, stage: int = 1, least_count: int = 0) -> Exhibit:
+    """The distribution of the conditional average treatment effect, by recommendation."""
+    arms, scale = result.rule.stage(stage).arms, result.rule.scale
+    decision = result.decisions[stage - 1]
+    first, second = (scale.outcomes(decision.response[:, index]) for index in (arm, over))
+    benefit = unit(scale) * np.sign(scale.factor) * (first - second)
+    low, high = np.quantile(benefit, [TAIL, 1 - TAIL])
+    edges = round_edges(min(low, 0), max(high, 0), BINS)
+    counts = cross_counts(
+        decision.arm, bin_of(benefit, edges), (len(arms), len(edges) - 1), least_count
+    )
+    pair = f"“{arms[arm]}” over “{arms[over]}”"
+    made = figure(gain_title(scale, "Expected benefit"), "People", barmode="stack", showlegend=True)
+    for (label, colour), row in zip(arm_colours(arms).items(), counts, strict=True):
+        if row.any():
+            made.add_bar(
+                x=((edges[1:] + edges[:-1]) / 2).tolist(),
+                y=row.tolist(),
+                name=safe(label, 40),
+                marker_color=colour,
+                hovertemplate="%{y:,} people",
+            )
+    made.update_layout(bargap=0.06, legend={"title_text": "Recommended:", "traceorder": "normal"})
+    return Exhibit(
+        f"Expected benefit of {pair}",
+        f"To the right of the dashed line, the rule expects “{arms[arm]}” to do better; to the left, "
+        f"“{arms[over]}”. These are predictions (the CATE); some of their spread is noise.",
+        mark_x(made),
+    )
+
+
+def drivers(found: pd.DataFrame) -> Exhibit:
+    """`found` is the table of `benefit_drivers`."""
+    top = found.head(MOST_DRIVERS)
+    return Exhibit(
+        "What drives the differences in benefit",
+        "How much of the variation in expected benefit goes with each covariate. One that only "
+        "predicts the outcome, under every arm alike, does not count. This describes the rule: it "
+        "does not show that changing the covariate would change the benefit.",
+        share_bars(dict(zip(top.covariate, top.share, strict=True)), "Share of the variation"),
+    )
+
+
+def members(reliance: dict[str, float]) -> Exhibit:
+    return Exhibit(
+        "What the automatic method relied on",
+        "It tried several kinds of pattern, and weighted each by how well it predicted benefit for "
+        "people it had not seen.",
+        share_bars(reliance, "Weight in the rule"),
+    )

@@ -1,0 +1,54 @@
+"""The usual figures of a result, for a reader who cannot choose what to plot."""
+
+from collections.abc import Iterator
+
+from otr_core.analysis.checks import Check
+from otr_core.analysis.result import Result
+from otr_core.evidence.drivers import benefit_drivers, reliance
+from otr_core.report.figures import checks, effects, regions, tree, value
+from otr_core.report.figures.theme import Exhibit
+
+
+def of_verdict(result: Result) -> Iterator[Exhibit]:
+    rule, spec = result.rule, result.study.spec
+    if rule.verdict is not None:
+        yield value.gains(rule, rule.verdict)
+        yield value.values(rule, rule.verdict)
+    budget = value.budget(result) if spec.costs or spec.capacity else None
+    yield from filter(None, [value.comparison(result), value.survival(result), budget])
+
+
+def of_rule(result: Result, stage: int = 1, least_count: int = 0) -> Iterator[Exhibit]:
+    rule = result.rule.stage(stage)
+    if rule.model.tree is not None:
+        yield tree.flowchart(rule, least_count)
+    yield effects.shares(result, stage, least_count)
+    yield effects.benefits(result, *effects.usual_pair(result, stage), stage, least_count)
+    found = benefit_drivers(rule, result.people(stage), result.scores[stage - 1].units.weight)
+    leading = [rule.encoder.names.index(name) for name in found.covariate[:2]]
+    if leading:
+        yield regions.one_covariate(result, leading[0], stage, least_count=least_count)
+    if len(leading) > 1:
+        yield regions.two_covariates(result, (leading[0], leading[1]), stage, None, least_count)
+        yield effects.drivers(found)
+    if len(members := reliance(rule.model)) > 1:
+        yield effects.members(members)
+
+
+def of_check(result: Result, check: Check, least_count: int = 0) -> Iterator[Exhibit]:
+    made = result.checks[check.stage - 1]
+    match check.code:
+        case "overlap":
+            yield checks.overlap(made, least_count)
+        case "balance":
+            yield checks.balance(made)
+        case "ranking":
+            if ranking := made.ranking(*effects.usual_pair(result, check.stage)):
+                yield checks.ranking_curve(ranking.curve(), ranking)
+        case "subgroups":
+            for name in (None, *result.study.spec.subgroups):
+                yield checks.subgroups(
+                    made, made.subgroups(name), name or "baseline risk", least_count
+                )
+        case "confounding":
+            yield checks.confounding(made)

@@ -1,0 +1,124 @@
+"""The few kinds of mark that the figures are made of."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import plotly.graph_objects as go
+
+from otr_core.basics.arrays import Floats, Ints
+from otr_core.basics.rounding import plain
+from otr_core.report.figures.theme import ACCENT, GREY, figure, safe, tint
+
+
+class Row(NamedTuple):
+    label: str
+    estimate: float
+    low: float
+    high: float
+    colour: str = ACCENT
+
+
+def interval_plot(rows: Sequence[Row], x_title: str, factor: float = 1.0) -> go.Figure:
+    """A dot and its interval per row, from the top down."""
+    made = labelled_rows([row.label for row in rows], x_title)
+    return made.add_traces([interval(row, place, factor) for place, row in enumerate(rows)])
+
+
+def interval(row: Row, place: float, factor: float, **trace: Any) -> go.Scatter:
+    estimate, low, high = (factor * value for value in (row.estimate, row.low, row.high))
+    return go.Scatter(
+        {"showlegend": False} | trace,
+        x=[estimate],
+        y=[place],
+        mode="markers",
+        marker={"color": row.colour, "size": 11},
+        error_x={
+            "array": [high - estimate],
+            "arrayminus": [estimate - low],
+            "color": row.colour,
+            "thickness": 2.5,
+            "width": 0,
+        },
+        hovertext=f"{safe(row.label)}<br>{plain(estimate)} ({plain(low)} to {plain(high)})",
+        hoverinfo="text",
+    )
+
+
+def labelled_rows(labels: Sequence[str], x_title: str, row_height: int = 36) -> go.Figure:
+    """Rows stand at 0, 1, … rather than at their labels, which may repeat or look like numbers."""
+    made = figure(x_title, height=90 + row_height * len(labels))
+    return made.update_yaxes(
+        tickvals=list(range(len(labels))),
+        ticktext=[safe(label, 36) for label in labels],
+        range=[len(labels) - 0.5, -0.5],
+        showgrid=False,
+        ticklabelstandoff=8,
+    )
+
+
+def share_bars(shares: dict[str, float], x_title: str) -> go.Figure:
+    made = labelled_rows(list(shares), x_title, row_height=32)
+    made.add_bar(
+        x=list(shares.values()),
+        y=list(range(len(shares))),
+        orientation="h",
+        marker_color=ACCENT,
+        texttemplate="%{x:.0%}",
+        textposition="outside",
+        cliponaxis=False,
+        hoverinfo="skip",
+    )
+    return made.update_xaxes(tickformat=".0%", range=[0, 1.15 * max(shares.values(), default=1)])
+
+
+def line(x: Any, y: Any, name: str, colour: str, **style: Any) -> go.Scatter:
+    return go.Scatter(
+        x=list(x),
+        y=list(y),
+        name=safe(name, 40),
+        mode="lines",
+        line={"color": colour, "width": 2.5} | style,
+        hovertemplate="%{y:.3~r}",
+    )
+
+
+def band(x: Any, low: Any, high: Any, colour: str) -> go.Scatter:
+    return go.Scatter(
+        x=[*x, *list(x)[::-1]],
+        y=[*low, *list(high)[::-1]],
+        fill="toself",
+        fillcolor=tint(colour, 0.15),
+        mode="none",
+        hoverinfo="skip",
+        showlegend=False,
+    )
+
+
+def mark_x(made: go.Figure, at: float = 0.0) -> go.Figure:
+    """A dashed upright line, such as that of no difference."""
+    style = {"color": GREY, "width": 1.5, "dash": "dash"}
+    return made.add_shape(type="line", x0=at, x1=at, y0=0, y1=1, yref="paper", line=style)
+
+
+def round_edges(low: float, high: float, bins: int, whole: bool = False) -> Floats:
+    """At most about `bins` equal bins with round edges, so that no edge is someone's value."""
+    wanted = (high - low) / bins or abs(high) / bins or 1.0
+    power = 10.0 ** math.floor(math.log10(wanted))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= wanted)
+    step = max(step, 1.0) if whole else step
+    edges = np.arange(math.floor(low / step), math.floor(high / step) + 2) * step
+    return edges - 0.5 * whole
+
+
+def bin_of(values: Floats, edges: Floats) -> Ints:
+    """The bin of each value, among equal bins; the end bins take what lies beyond."""
+    places = (values - edges[0]) / (edges[1] - edges[0])
+    return places.clip(0, len(edges) - 2).astype(np.int64)
+
+
+def cross_counts(first: Ints, second: Ints, shape: tuple[int, int], least_count: int) -> Ints:
+    """How many fall in each cell; a cell with fewer than `least_count` shows none."""
+    counts = np.bincount(first * shape[1] + second, minlength=shape[0] * shape[1]).reshape(shape)
+    return np.where(counts < least_count, 0, counts)

@@ -1,0 +1,123 @@
+"""How well the rule does: against single arms, other methods, time and a budget."""
+
+import numpy as np
+
+from otr_core.analysis.result import Result
+from otr_core.learners.registry import METHODS
+from otr_core.policy.backward import arm_costs
+from otr_core.report.figures.marks import Row, band, interval_plot, line, mark_x
+from otr_core.report.figures.theme import (
+    ACCENT,
+    GREY,
+    INK,
+    Exhibit,
+    arm_colours,
+    figure,
+    gain_title,
+    outcome_title,
+    unit,
+)
+from otr_core.rules.rule import Rule
+from otr_core.rules.verdict import Verdict
+
+CURRENT = "Current practice"
+MOST_CHOICES = 16
+
+
+def _choices(rule: Rule, verdict: Verdict) -> list[tuple[str, str, str]]:
+    """The key, label and colour of the choices for everyone: if there are many, of the best."""
+    colours = arm_colours(rule.stages[0].arms)
+    best = sorted(verdict.gains, key=lambda key: verdict.gains[key].estimate)[:MOST_CHOICES]
+    limited = any(stage.seat_prices.any() or stage.bars for stage in rule.stages)
+    suffix = "wherever possible" if limited else "for all"
+    return [
+        (key, f"“{key}” {suffix}", colours.get(key, ACCENT)) for key in verdict.gains if key in best
+    ]
+
+
+def values(rule: Rule, verdict: Verdict) -> Exhibit:
+    found = [("Following the rule", verdict.rule, INK), (CURRENT, verdict.current, GREY)]
+    found += [
+        (label, verdict.values[key], colour) for key, label, colour in _choices(rule, verdict)
+    ]
+    rows = [Row(label, at.estimate, at.low, at.high, colour) for label, at, colour in found]
+    return Exhibit(
+        "The average outcome under each way of choosing",
+        f"Estimated on {verdict.held_out:,} held-out people, with 95% intervals. Intervals can "
+        "overlap although one way is clearly better: the gains compare them on the same people.",
+        interval_plot(rows, outcome_title(rule.scale), unit(rule.scale)),
+    )
+
+
+def gains(rule: Rule, verdict: Verdict) -> Exhibit:
+    found = [(CURRENT, verdict.gain_over_current, GREY)]
+    found += [(label, verdict.gains[key], colour) for key, label, colour in _choices(rule, verdict)]
+    rows = [Row(label, at.estimate, at.low, at.high, colour) for label, at, colour in found]
+    return Exhibit(
+        "What the rule gains over each alternative",
+        "To the right of the dashed line, the rule does better. Personalizing counts as proven "
+        "only if the 95% interval of every single choice lies wholly to the right.",
+        mark_x(interval_plot(rows, gain_title(rule.scale, "The rule's gain"), unit(rule.scale))),
+    )
+
+
+def comparison(result: Result) -> Exhibit | None:
+    compared, scale = result.comparison(), result.rule.scale
+    if len(compared) < 2:
+        return None
+    first = METHODS[compared.method.iloc[0]].title
+    rows = [
+        Row(METHODS[name].title + " ✓" * chosen, gain, low, high, INK if chosen else GREY)
+        for name, chosen, gain, low, high in compared[
+            ["method", "chosen", "gain", "low", "high"]
+        ].values
+    ]
+    return Exhibit(
+        "The methods, on the same held-out people",
+        f"Each method's gain over “{first}”, with a 95% interval; ✓ marks the one that is kept. "
+        "The verdict allows for this choice: each held-out person was advised by the method that "
+        "was ahead before their turn.",
+        mark_x(interval_plot(rows, gain_title(scale, "Gain"), unit(scale))),
+    )
+
+
+def survival(result: Result) -> Exhibit | None:
+    if (curves := result.survival_curves()) is None:
+        return None
+    arms = result.rule.stages[0].arms
+    made = figure(result.study.spec.outcome, "Still without the event", hovermode="x unified")
+    colours = list(arm_colours(arms).values())
+    for index, (label, curve) in enumerate(curves.items()):
+        colour, dash = (colours[index], "solid") if index < len(arms) else (INK, "dash")
+        trace = line(curves.index, curve.round(3), str(label), colour, dash=dash, shape="hv")
+        made.add_trace(trace.update(hovertemplate="%{y:.0%}"))
+    return Exhibit(
+        "Time without the event",
+        "Had everyone got one arm, or followed the rule; adjusted for who got which arm and for "
+        "those lost to follow-up. The rule's curve rests on fewer people, so it is the roughest.",
+        made.update_yaxes(tickformat=".0%", range=[0, 1.02]),
+    )
+
+
+def budget(result: Result) -> Exhibit | None:
+    if (curves := result.budget_curves()) is None:
+        return None
+    scale, costed = result.rule.scale, np.ptp(arm_costs(result.study, result.study.stages[0])) > 0
+    made = figure(
+        "Average cost per person" if costed else "Share of people served", gain_title(scale, "Gain")
+    )
+    styles = [(INK, "solid"), (GREY, "dot"), (ACCENT, "dash")]
+    for (strategy, rows), (colour, dash) in zip(
+        curves.groupby("strategy", sort=False), styles, strict=False
+    ):
+        if colour == INK:
+            made.add_trace(band(rows.spend, unit(scale) * rows.low, unit(scale) * rows.high, GREY))
+        made.add_trace(
+            line(rows.spend, unit(scale) * rows.estimate, str(strategy), colour, dash=dash)
+        )
+    return Exhibit(
+        "What a limited budget buys",
+        "The average gain over serving nobody, on held-out people. The band is the rule's 95% "
+        "interval; its line ends where it expects no one else to benefit.",
+        made.update_xaxes(tickformat="" if costed else ".0%"),
+    )
