@@ -18,6 +18,7 @@ from otr_core.evidence.budget import budget_curves
 from otr_core.evidence.coefficients import coefficient_table
 from otr_core.evidence.comparators import Fixed, sequence_label
 from otr_core.evidence.held_out import HeldOut
+from otr_core.evidence.leaves import TreeEvidence
 from otr_core.evidence.survival import survival_curves
 from otr_core.policy.backward import arm_capacity, arm_costs
 from otr_core.policy.single_arm import single_arm_stage
@@ -64,6 +65,12 @@ class Result:
         return tuple(
             Checks(self.groundwork, i, s, held, self.rule.verdict, self.fixed) for i, s in stages
         )
+
+    @cached_property
+    def trees(self) -> tuple[TreeEvidence | None, ...]:
+        """Per stage, its leaves and their stability, where the rule is one readable tree."""
+        stages = enumerate(zip(self.rule.stages, self.scores, strict=True))
+        return tuple(TreeEvidence.of(self.study, i, self.rule.method, *own) for i, own in stages)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
@@ -156,7 +163,9 @@ class Result:
         choices = (choice for choice in self.fixed.values() if uncapped[choice.arms[0]])
         best = max(choices, key=lambda choice: weight @ (choice.value - choice.cost))
         stages = tuple(map(single_arm_stage, self.rule.stages, self.scores, best.arms))
-        return structs.replace(self.rule, stages=stages, method="single_arm", verdict=None)
+        return structs.replace(
+            self.rule, stages=stages, method="single_arm", verdict=None, short_trees={}
+        )
 
     def coefficients(self, stage: int = 1) -> pd.DataFrame | None:
         """The coefficient table, if the method is `q` and its rule uses every covariate."""
