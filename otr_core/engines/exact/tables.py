@@ -99,9 +99,10 @@ def solve(
 
         def fill_pairs() -> None:
             histogram = _histogram(bins, cells, starts, slots)
+            everyone = np.arange(rows, dtype=np.uint32)
             for second in seconds:
                 pace.spend(pair_work * 2 * (views - second) / views**2)
-                pace.call(_fill_pairs, histogram, second, pairs)
+                pace.call(_fill_pairs, histogram, everyone, second, pairs)
 
         pace.share(fill_pairs, pair_work)
 
@@ -122,7 +123,7 @@ def solve(
                 stop = min(second + step, views)
                 share = (stop - second) * (views - (second + stop - 1) / 2) * 6 / (views + 1) ** 3
                 pace.spend(expected * share)
-                order = bins[:, first].astype(np.uint16).argsort(kind="stable")
+                order = bins[:, first].astype(np.uint16).argsort(kind="stable").astype(np.uint32)
                 pace.call(
                     _scan_views, histogram, order, first, second, stop, sums, row, corners, mine
                 )
@@ -151,16 +152,18 @@ def _clear(histogram: Histogram, second: int) -> None:
 
 
 @helper
-def _add(histogram: Histogram, second: int, row: int) -> None:
-    """Count a row by its bin in view `second` and its bin in each view from there on."""
-    binned, codes, slots = histogram.binned, histogram.bins[row], histogram.slots
-    code = codes[second]
-    if code < slots[second + 1] - slots[second] - 1:  # the last bin is left of no cut
-        for vector in range(len(histogram.cells)):
-            cell = load(histogram.cells, (vector, row, 0))
-            for third in range(np.uint64(second), np.uint64(len(codes))):
-                at = vector, code, slots[third] + codes[third], 0
-                store(binned, at, load(binned, at) + cell)
+def _add(histogram: Histogram, second: int, rows: Codes) -> None:
+    """Count rows by their bin in view `second` and their bin in each view from there on."""
+    bins, cells, _, slots, binned, _ = histogram
+    views, last = np.uint64(bins.shape[1]), slots[second + 1] - slots[second] - 1
+    for vector in range(len(cells)):
+        for row in rows:
+            code = bins[row, np.uint64(second)]
+            if code < last:  # the last bin is left of no cut
+                cell, target = load(cells, (vector, row, 0)), binned[vector, code]
+                for third in range(np.uint64(second), views):
+                    at = slots[third] + bins[row, third], 0
+                    store(target, at, load(target, at) + cell)
 
 
 @helper
@@ -180,10 +183,9 @@ def _advance(histogram: Histogram, second: int, code: int, row: Floats) -> None:
 
 
 @entry
-def _fill_pairs(histogram: Histogram, second: int, pairs: Floats) -> None:
+def _fill_pairs(histogram: Histogram, rows: Codes, second: int, pairs: Floats) -> None:
     _clear(histogram, second)
-    for row in range(len(histogram.bins)):
-        _add(histogram, second, row)
+    _add(histogram, second, rows)
     for cut in range(histogram.starts[second], histogram.starts[second + 1]):
         _advance(histogram, second, cut - histogram.starts[second], pairs[cut])
 
@@ -191,7 +193,7 @@ def _fill_pairs(histogram: Histogram, second: int, pairs: Floats) -> None:
 @entry
 def _scan_views(
     histogram: Histogram,
-    order: Ints,
+    order: Codes,
     first: int,
     start: int,
     stop: int,
@@ -206,9 +208,10 @@ def _scan_views(
         _clear(histogram, second)
         place = 0
         for one in range(starts[first], starts[first + 1]):
+            added = place
             while place < len(order) and histogram.bins[order[place], first] <= one - starts[first]:
-                _add(histogram, second, order[place])
                 place += 1
+            _add(histogram, second, order[added:place])
             for two in range(starts[second], starts[second + 1]):
                 _advance(histogram, second, two - starts[second], row)
                 if two > one:
@@ -272,11 +275,28 @@ def _as_leaves(sums: Sums, least: Floats) -> None:
 
 
 @helper
+def _eight(
+    sums: Sums, one: int, two: int, three: int, lane: int, row: Floats, corners: Floats
+) -> tuple[Four, Four]:
+    left = _four(
+        load(row, (lane, three)),
+        load(sums.pairs, (one, lane, three)),
+        load(sums.pairs, (two, lane, three)),
+        load(sums.singles, (lane, three)),
+    )
+    return left, (
+        repeat(corners[lane, 0]) - left[0],
+        repeat(corners[lane, 1]) - left[1],
+        repeat(corners[lane, 2]) - left[2],
+        repeat(corners[lane, 3]) - left[3],
+    )
+
+
+@helper
 def _scan(sums: Sums, one: int, two: int, row: Floats, corners: Floats, least: Floats) -> None:
     """Try every later cut with these two. `row` has the sums left of all three."""
     totals, singles, pairs, min_leaf = sums
-    lanes = len(totals) - (min_leaf == 0)
-    for lane in range(lanes):
+    for lane in range(len(totals) - (min_leaf == 0)):
         both, first, second = pairs[one, lane, two], singles[lane, one], singles[lane, two]
         corners[lane, 0], corners[lane, 1], corners[lane, 2] = both, first - both, second - both
         corners[lane, 3] = totals[lane] - first - second + both
@@ -284,24 +304,13 @@ def _scan(sums: Sums, one: int, two: int, row: Floats, corners: Floats, least: F
     for three in range(two + 1, len(pairs), WIDTH):
         # The four sides of the first two cuts, left and right of the third.
         left = right = repeat(0), repeat(0), repeat(0), repeat(0)
-        for lane in range(lanes):
-            part = _four(
-                load(row, (lane, three)),
-                load(pairs, (one, lane, three)),
-                load(pairs, (two, lane, three)),
-                load(singles, (lane, three)),
-            )
-            rest = (
-                repeat(corners[lane, 0]) - part[0],
-                repeat(corners[lane, 1]) - part[1],
-                repeat(corners[lane, 2]) - part[2],
-                repeat(corners[lane, 3]) - part[3],
-            )
-            if lane < len(totals) - 1:
-                left, right = _lower(left, part), _lower(right, rest)
-            else:
-                needed = repeat(min_leaf)
-                left, right = _if_enough(left, part, needed), _if_enough(right, rest, needed)
+        for lane in range(len(totals) - 1):
+            part, rest = _eight(sums, one, two, three, lane, row, corners)
+            left, right = _lower(left, part), _lower(right, rest)
+        if min_leaf:
+            part, rest = _eight(sums, one, two, three, len(totals) - 1, row, corners)
+            left = _if_enough(left, part, repeat(min_leaf))
+            right = _if_enough(right, rest, repeat(min_leaf))
         (a, b, c, d), (e, f, g, h) = left, right
         best = _lower(best, (a + e, b + f, c + g, d + h))  # the third cut asked last
         _improve(least, one, three, (a + b, e + f, c + d, g + h))  # the second

@@ -64,7 +64,11 @@ def _lanes(builder: Any, vector: Any) -> list[Any]:
 
 
 def _lower(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", first, second), first, second)
+    # As a comparison and a choice, this would compile to masked stores, which are slow on AMD.
+    name = f"llvm.minnum.v{WIDTH}f64" if first.type == _LAYOUT else "llvm.minnum.f64"
+    kind = ir.FunctionType(first.type, [first.type] * 2)
+    minimum = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(minimum, [first, second], fastmath=("nnan", "nsz"))
 
 
 @intrinsic
@@ -114,7 +118,7 @@ def repeat(typing: Any, number: Any) -> Any:
 
 @intrinsic
 def lower(typing: Any, first: Any, second: Any) -> Any:
-    """The lower of each pair."""
+    """The lower of two floats, or of each pair in two vectors. Neither may be NaN."""
     return first(first, second), lambda context, builder, _, values: _lower(builder, *values)
 
 
