@@ -2,18 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from otr_core.basics.run import Run
 from otr_core.rules.model import Model
 from otr_core.scoring.scores import Scores
 
 
-class Options(Struct, frozen=True, forbid_unknown_fields=True):
+class Options(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """A method's settings. Each field is `Annotated[..., Meta(title=, description=, ge=, le=)]`
     with a default, from which the app builds its form."""
+
+    group_dro: Annotated[
+        bool,
+        Meta(
+            title="Train for the worst-served group",
+            description="Gives more weight to the audit group that is predicted worst (group "
+            "DRO). The other groups may lose a little.",
+        ),
+    ] = False
 
 
 @dataclass(frozen=True)
@@ -27,3 +36,5 @@ class Method:
     # doubly robust scores is given just those ("direct"). Any other would be confounded by that:
     # it is fitted on all, and its predictions are projected.
     narrowing: Literal["direct", "linear", "flexible"] = "flexible"
+    own_dro: bool = False  # it serves `group_dro` itself; any other is wrapped in reweighting
+    unavailable: Callable[[], str | None] | None = None  # says what to install, if anything

@@ -9,16 +9,19 @@ from otr_core.learners.auto import AUTO
 from otr_core.learners.exact_tree import TREE
 from otr_core.learners.greedy import AIPW_TREE, IPW_TREE
 from otr_core.learners.method import Method, Options
+from otr_core.learners.networks import NETWORKS
 from otr_core.learners.q import Q
+from otr_core.learners.worst_group import with_group_dro
 
 METHODS: dict[str, Method] = {
-    method.name: method
+    method.name: with_group_dro(method)
     for method in (
         AUTO,
         Q,
         TREE,
         AIPW_TREE,
         IPW_TREE,
+        *NETWORKS,
     )
 }
 
@@ -27,10 +30,12 @@ def method_and_options(name: str, options: dict[str, Any]) -> tuple[Method, Opti
     if name not in METHODS:
         raise InputError(f"There is no method “{name}”. The methods are {', '.join(METHODS)}.")
     method = METHODS[name]
+    if method.unavailable and (remedy := method.unavailable()):
+        raise InputError(remedy)
     try:
         return method, msgspec.convert(options, method.options)
     except msgspec.ValidationError as error:
-        known = ", ".join(method.options.__struct_fields__) or "none"
+        known = ", ".join(method.options.__struct_fields__)
         raise InputError(
             f"The options of “{name}” cannot be used: {error}. Its options are: {known}."
         ) from None

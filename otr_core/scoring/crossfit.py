@@ -84,7 +84,8 @@ def _scores(
 
 
 def stage_sample(study: Study, stage: Stage, response: Floats, fold: Ints) -> Sample:
-    rows = stage.reached
+    rows, group = stage.reached, study.group
+    usable = {stage.encoder.inputs[column].name: int(column) for column in stage.usable}
     return Sample(
         features=stage.features.take(rows),
         arm=stage.arm[rows],
@@ -93,5 +94,6 @@ def stage_sample(study: Study, stage: Stage, response: Floats, fold: Ints) -> Sa
         fold=fold[rows],
         programs=stage.programs,
         is_probability=study.outcome.scale.kind != "number",
-        group=None if study.group is None else study.group.code[rows],
+        group=None if group is None else group.code[rows],
+        group_column=None if group is None else usable.get(group.name),
     )

@@ -1,10 +1,10 @@
 """The one thing that a learner receives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from otr_core.basics.arrays import Features, Floats, Ints
+from otr_core.basics.arrays import Features, Floats, Ints, Rows
 from otr_core.basics.units import Units
 
 
@@ -22,6 +22,7 @@ class Sample:
     # or later stages are adjusted for.
     is_probability: bool = False
     group: Ints | None = None  # (rows,) the audited group, for worst-group training
+    group_column: int | None = None  # where `features` holds that group, if the rule may use it
 
     @property
     def arms(self) -> int:
@@ -38,6 +39,17 @@ class Scores(Sample):
     prices: Floats  # (arms,) subtracted from an arm's value when choosing; only trees need them
     # The models that `predictions` blends, by name, for the default method to weigh afresh.
     members: dict[str, Floats] = field(default_factory=dict)
+
+    def take(self, rows: Rows) -> "Scores":
+        by_row = ("arm", "response", "fold", "propensities", "predictions", "doubly_robust")
+        return replace(
+            self,
+            features=self.features.take(rows),
+            units=self.units.take(rows),
+            group=None if self.group is None else self.group[rows],
+            members={name: predicted[rows] for name, predicted in self.members.items()},
+            **{name: getattr(self, name)[rows] for name in by_row},
+        )
 
 
 def doubly_robust(arm: Ints, response: Floats, propensities: Floats, predictions: Floats) -> Floats:

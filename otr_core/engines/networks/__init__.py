@@ -1,0 +1,1 @@
+"""Dense networks with one trainer. Only `descent` imports JAX, and only training imports it."""
