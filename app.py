@@ -1,6 +1,5 @@
 """The web app's navigation and response headers. Start it with `otr`."""
 
-import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from otr_core.basics.errors import InputError
-from pages.shared import guard, jobs, state, text
+from pages.shared import guard, jobs, state, text, warm_up
 
 ROOT = Path(__file__).parent
 LOGO = (ROOT / "pages/shared/logo.svg").read_text()
@@ -44,11 +43,14 @@ def main() -> None:
         expanded=True,
     )
     guard.require_sign_in()
+    if page.url_path:  # the first page needs none of them
+        warm_up.wait_for_libraries()
     try:
         page.run()
     except InputError as error:
         text.notice("serious", str(error))
-    _FIRST_PAGE_SHOWN.set()
+    finally:
+        warm_up.begin_now()
 
 
 def apologize(error: Exception) -> bool:
@@ -56,23 +58,11 @@ def apologize(error: Exception) -> bool:
     return True
 
 
-_FIRST_PAGE_SHOWN = threading.Event()
-
-
-def warm_up() -> None:
-    """Import the fitting libraries and compile their kernels while the user chooses a table."""
-    _FIRST_PAGE_SHOWN.wait(timeout=5)
-    import otr_core.analysis.fitting  # noqa: F401
-    from otr_core.engines import exact
-
-    exact.warm_up()
-
-
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     guard.keep_cells_out_of_logs()
     if not state.desk_only():
-        threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+        warm_up.schedule()
     yield
 
 

@@ -1,3 +1,64 @@
-from pages.shared import widgets
+"""Step 5: how far the result can be trusted."""
 
-widgets.header("checks", "")
+from typing import Any
+
+import streamlit as st
+
+from otr_core.analysis.checks import NO_ACTION, Check
+from otr_core.analysis.result import Result
+from otr_core.basics.errors import InputError
+from otr_core.report.figures import checks as figures
+from otr_core.report.figures.theme import Exhibit
+from pages.shared import text, widgets
+from pages.shared.fitting import check_exhibits, ranking_exhibits
+from pages.shared.state import visit
+
+BADGES: dict[str, tuple[str, Any, str]] = {
+    "good": ("Fine", "green", "check"),
+    "neutral": ("For information", "gray", "info"),
+    "caution": ("Take care", "orange", "warning"),
+    "failed": ("Failed", "red", "close"),
+}
+
+
+def pictures(result: Result, check: Check) -> list[Exhibit]:
+    made = result.checks[check.stage - 1]
+    if check.code == "ranking":
+        pair = widgets.choose_pair(made.stage.arms, figures.tested_pair(made, check), "ranking")
+        drawn = ranking_exhibits(visit(), result, check.stage, pair)
+        return [
+            drawn[st.radio("Picture", list(drawn), horizontal=True, label_visibility="collapsed")]
+        ]
+    if check.code == "subgroups":
+        names = made.stage.encoder.names[: made.stage.covariates]
+        if name := st.selectbox("Group people by", names, None, placeholder="Baseline risk"):
+            try:
+                return [figures.subgroups(made, made.subgroups(name), name)]
+            except InputError as error:
+                text.notice("info", str(error))
+    return check_exhibits(visit(), result, check)
+
+
+def show(result: Result, check: Check) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(check.title, anchor=False, width="stretch")
+        label, colour, icon = BADGES[check.status]
+        st.badge(label, color=colour, icon=f":material/{icon}:")
+    text.say(check.sentence)
+    if check.next_step != NO_ACTION:
+        text.aside(f"What to do: {check.next_step}")
+    for shown in pictures(result, check):
+        widgets.chart(shown.figure)
+        text.aside(f"{shown.title}{'.' * shown.title[-1].isalnum()} {shown.caption}")
+
+
+widgets.header("Checks", "How far the result can be trusted. These support its one verdict.")
+result = widgets.need_result()
+text.notice(widgets.tone_of(result.rule), f"The verdict: {result.rule.headline}.")
+stage = widgets.choose_stage(len(result.rule.stages), "stage checked")
+for check in result.checks[stage - 1].all:
+    with st.container(border=True):
+        show(result, check)
+with st.container(horizontal=True):
+    widgets.go_to("recommend", "Next: advise a person")
+    widgets.go_to("download", "Download the rule or a report", primary=False)

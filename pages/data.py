@@ -1,3 +1,75 @@
-from pages.shared import widgets
+"""Step 1: the table of past cases."""
 
-widgets.header("data", "")
+import streamlit as st
+
+from otr_core.tables.examples import EXAMPLES, Example
+from pages.shared import text, upload, widgets
+from pages.shared.reading import described, reading_view
+from pages.shared.state import shared_server, visit
+
+PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
+EXAMPLES_ACROSS = 2
+
+
+def open_example(example: Example) -> None:
+    upload.forget("cases")
+    visit().load_table(example.table(), example.title)
+    visit().load_spec(example.spec)
+
+
+def show_examples() -> None:
+    for index, (name, example) in enumerate(EXAMPLES.items()):
+        if index % EXAMPLES_ACROSS == 0:
+            row = st.columns(EXAMPLES_ACROSS)
+        with row[index % EXAMPLES_ACROSS].container(border=True, height="stretch", gap="xsmall"):
+            st.button(
+                f"**{example.title}**",
+                f"example {name}",
+                type="tertiary",
+                icon=":material/arrow_forward:",
+                icon_position="right",
+                on_click=open_example,
+                args=(example,),
+            )
+            text.aside(example.description)
+
+
+widgets.header(
+    "Who should get which treatment?",
+    "Bring a table of past cases. OTR Advisor learns a rule for choosing, then tests on people it "
+    "has not seen whether that beats giving everyone the same.",
+)
+uploaded = upload.table_uploader(
+    "Past cases: a row per person, with what they got, what happened, and what was known before",
+    "cases",
+)
+where = "your organization's server" if shared_server() else "this computer"
+st.caption(
+    f":material/lock: Your table stays in the memory of {where}. It is sent nowhere else, never "
+    "written to disk, and forgotten when you have left."
+)
+if uploaded and uploaded.table is not None and uploaded.table is not visit().table:
+    visit().load_table(uploaded.table, uploaded.name)
+
+if (table := visit().table) is None:
+    st.subheader("Or try an example", anchor=False)
+    show_examples()
+    st.stop()
+
+text.heading(f"{visit().table_name}: {len(table):,} rows, {table.shape[1]:,} columns")
+warnings = st.container()
+with st.container(horizontal=True):
+    widgets.go_to("variables", "Next: variables")
+    if visit().spec is not None:
+        widgets.go_to("fit", "Skip to the fit", primary=False)
+preview, reading = st.tabs(["First rows", "How each column was read"])
+with preview:
+    widgets.table(table.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS])
+with reading:
+    reading_view(table)
+if problems := [problem for problem in described(table).problem if problem]:
+    with warnings:
+        remedy = "This matters only for columns that you use. Correct them in the second tab below."
+        text.notice("warning", *problems[:3], remedy)
+with st.expander("Open an example instead"):
+    show_examples()

@@ -1,3 +1,48 @@
-from pages.shared import widgets
+"""Step 3: the method, and the fit itself."""
 
-widgets.header("fit", "")
+from typing import Literal
+
+import streamlit as st
+
+from otr_core.basics.spec import Spec
+from pages.shared import jobs, text, widgets
+from pages.shared.fitting import start_fit
+from pages.shared.form import Form
+from pages.shared.methods import ask_method
+from pages.shared.state import visit
+
+
+def question(spec: Spec) -> str:
+    decisions = " and then ".join(
+        " + ".join(f"“{name}”" for name in stage.treatments) for stage in spec.decisions
+    )
+    aim = f"a {spec.better} “{spec.outcome}”"
+    if spec.event is not None:
+        aim = f"a {'longer' if spec.better == 'higher' else 'shorter'} “{spec.outcome}”"
+    known = [name for stage in spec.decisions for name in stage.covariates]
+    listed = ", ".join(known[:12]) + f" and {len(known) - 12} more" * (len(known) > 12)
+    return f"How should {decisions} be chosen for {aim}, knowing {listed}?"
+
+
+widgets.header("Fit", "Learn a rule, and test it on people it has not seen.")
+table = widgets.need_table()
+if (spec := visit().spec) is None:
+    widgets.empty_state("First say which column is which.", "variables", "Go to the variables")
+text.notice("info", question(spec))
+form = Form(table)
+ask_method(form, spec)
+visit().settings |= form.new
+spec = Spec.build(**visit().settings)
+
+up_to_date = visit().result is not None and not visit().stale
+with st.container(horizontal=True):
+    kind: Literal["primary", "secondary"] = "secondary" if up_to_date else "primary"
+    if st.button(
+        "Fit the rule", type=kind, icon=":material/play_arrow:", disabled=jobs.running("fit")
+    ):
+        start_fit(visit(), table, spec)
+        st.rerun()
+    if up_to_date:
+        widgets.go_to("results", "See the results")
+if jobs.watch("fit"):
+    widgets.open_page("results")

@@ -2,6 +2,7 @@
 
 import argparse
 import ipaddress
+import logging
 import os
 import socket
 import sys
@@ -108,6 +109,10 @@ def serve(given: argparse.Namespace) -> None:
     opens = not given.no_browser and is_loopback(given.host)
     threading.Thread(target=_announce, args=[address, opens], daemon=True).start()
     hosts = ["localhost", host, urlsplit(address).hostname]
+    # Its warning that these take a restart is mistaken: nothing has started yet.
+    logging.getLogger("streamlit.config").addFilter(
+        lambda line: "[server]" not in line.getMessage()
+    )
     app.run(
         config={"server.address": given.host, "server.port": port, "server.allowedHosts": hosts}
     )

@@ -1,14 +1,21 @@
 """A rule that is one short tree, as sentences and as a table of its nodes."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from otr_core.report.sentences import amount
 from otr_core.rules.conditions import branch, conditions_to, in_words
 from otr_core.rules.outcome import Scale
 from otr_core.rules.stage import StageRule
 from otr_core.rules.trees import LEAF
+
+if TYPE_CHECKING:  # a saved tree is put into words without the fitting libraries
+    from otr_core.analysis.result import Result
+    from otr_core.evidence.leaves import Stability, TreeEvidence
 
 
 class Node(NamedTuple):
@@ -81,3 +88,44 @@ def node_table(rule: StageRule, scale: Scale, least_count: int = 0) -> pd.DataFr
     ]
     table = pd.DataFrame(rows).astype({"parent": "Int64"})
     return table.drop(columns=["people", "purity"]) if hides_counts(rule, least_count) else table
+
+
+def leaf_table(evidence: TreeEvidence) -> pd.DataFrame:
+    """`evidence.leaves` in words, a row per leaf."""
+    who, rows = {node.index: node.who for node in nodes(evidence.rule)}, []
+    for leaf in evidence.leaves.itertuples():
+        precision = None if np.isnan(leaf.low) else (leaf.high - leaf.low) / 4
+        lead, low, high = (
+            amount(value, evidence.scale, precision)
+            for value in (leaf.advantage, leaf.low, leaf.high)
+        )
+        interval = "too few people" if precision is None else f"{low} to {high}"
+        rows.append((who[leaf.Index], leaf.people, leaf.arm, leaf.against, lead, interval))
+    return pd.DataFrame(
+        rows, columns=["Who", "People", "Choose", "Next best", "Lead", "95% interval"]
+    )
+
+
+def stability_sentences(found: Stability) -> list[str]:
+    used = ", ".join(f"“{name}” in {share:.0%}" for name, share in list(found.columns.items())[:6])
+    return [
+        f"Trees from {found.resamples} resamples gave the same advice as this one to "
+        f"{found.agreement:.0%} of people, on average.",
+        f"{found.same_columns:.0%} of them asked about exactly the same covariates."
+        + f" They used {used}." * bool(used),
+    ]
+
+
+def price_of_tree(result: Result) -> list[str]:
+    """What the best short tree loses against the ensemble, if one was compared with the other."""
+    compared, scale = result.comparison().set_index("method"), result.rule.scale
+    first = result.study.spec.method
+    other = {"auto": "tree", "tree": "auto"}.get(first)
+    if other not in compared.index:
+        return []
+    found = compared.loc[other, ["gain", "low", "high"]] * (1 if other == "auto" else -1)
+    low, price, high = (amount(v, scale, (found.max() - found.min()) / 4) for v in sorted(found))
+    reading = "so the flexible rule is clearly better"
+    if found.min() <= 0:
+        reading = "so the tree is clearly better" if found.max() < 0 else "so no loss is proven"
+    return [f"The price of a short tree is {price} (95% interval {low} to {high}), {reading}."]

@@ -15,18 +15,18 @@ from otr_core.rules.conditions import WORDS
 from pages.shared.state import visit
 
 TESTS = {"in": "is", "not in": "is not", **WORDS}
-MOST_CHOICES = 500
+MOST_CHOICES = 250
 FEW_VALUES = 12
 
 
 def column_labels(table: pd.DataFrame, name: str) -> list[str]:
-    """A column's distinct values as text, for the user to choose among."""
-    return visit().remember(
-        f"labels of {name}",
-        table,
-        None,
-        lambda: list(as_labels(find_column(table, name)).categories[:MOST_CHOICES]),
-    )
+    """A column's distinct values as text, to choose among; of very many, those at both ends."""
+
+    def read() -> list[str]:
+        labels = as_labels(find_column(table, name)).categories
+        return list(dict.fromkeys([*labels[:MOST_CHOICES], *labels[-MOST_CHOICES:]]))
+
+    return visit().remember(f"labels of {name}", table, None, read)
 
 
 def condition_form(

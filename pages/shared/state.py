@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
 import streamlit as st
 
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
-from otr_core.cli.serve import DESK_ONLY, MODELS, default_library
+from otr_core.cli.serve import DESK_ONLY, MODELS, default_library, sign_in
 
 if TYPE_CHECKING:  # the first page must not wait for these
     import pandas as pd
@@ -28,6 +29,7 @@ class Visit:
     table: pd.DataFrame | None = None
     table_name: str = ""
     settings: dict[str, Any] = field(default_factory=dict)  # a Spec's fields, perhaps not yet all
+    unanswered: list[str] = field(default_factory=list)  # what the form still has to be told
     edition: int = 0  # part of each form widget's key, so that loaded settings replace what it held
     result: Result | None = None  # of the last fit that finished
     result_name: str = ""  # of the table that it was fitted on
@@ -39,7 +41,7 @@ class Visit:
     def spec(self) -> Spec | None:
         """None until the settings are complete."""
         try:
-            return Spec.build(**self.settings)
+            return None if self.unanswered else Spec.build(**self.settings)
         except InputError:
             return None
 
@@ -49,9 +51,24 @@ class Visit:
         study = self.result and self.result.study
         return study is not None and (study.table is not self.table or study.spec != self.spec)
 
+    def load_table(self, table: pd.DataFrame, name: str) -> None:
+        """The settings stay only for a table with the same columns, such as a corrected export."""
+        if self.table is None or list(self.table.columns) != list(table.columns):
+            self.load_settings({})
+        self.table, self.table_name = table, name
+        self._forget_the_replaced()
+
     def load_settings(self, settings: dict[str, Any]) -> None:
-        self.settings = settings
+        self.settings, self.unanswered = settings, []
         self.edition += 1
+
+    def load_spec(self, spec: Spec) -> None:
+        self.load_settings(msgspec.to_builtins(spec))
+
+    def keep(self, result: Result, table_name: str) -> None:
+        self.result, self.result_name = result, table_name
+        self.rule, self.rule_name = result.rule, table_name
+        self._forget_the_replaced()
 
     def remember(self, name: str, of: object, key: object, compute: Callable[[], Value]) -> Value:
         """`compute()`, kept under `name` for as long as `of` is the same object and `key` equal."""
@@ -59,6 +76,14 @@ class Visit:
         if kept is None or kept[0] is not of or kept[1] != key:
             kept = self._remembered[name] = of, key, compute()
         return kept[2]
+
+    def _forget_the_replaced(self) -> None:
+        """Frees the memory of earlier tables and results."""
+        self._remembered = {
+            name: kept
+            for name, kept in self._remembered.copy().items()
+            if kept[0] is self.table or kept[0] is self.result
+        }
 
 
 def visit() -> Visit:
@@ -73,3 +98,7 @@ def library() -> Path:
 def desk_only() -> bool:
     """Whether this server only advises: no training uploads, and no changes to the library."""
     return bool(os.environ.get(DESK_ONLY))
+
+
+def shared_server() -> bool:
+    return sign_in() is not None

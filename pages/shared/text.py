@@ -60,6 +60,11 @@ def findings(found: Iterable[Finding]) -> None:
             notice(tone, *messages)
 
 
+def key_figure(label: str, value: str, note: str) -> None:
+    label, value, note = map(escape, (label, value, note))
+    st.html(f'<div class="otr-key"><span>{label}</span><b>{value}</b><span>{note}</span></div>')
+
+
 def swatches(colours: Mapping[str, str]) -> None:
     """A line of labels, each after a dot of its colour."""
     dots = (

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import streamlit as st
 
-from pages.shared import text
+from pages.shared import jobs, text
 from pages.shared.state import visit
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
     from otr_core.analysis.result import Result
+    from otr_core.report.figures.theme import Exhibit
+    from otr_core.rules.rule import Rule
 
 MOST_ROWS_SHOWN = 1000
 
@@ -34,7 +36,11 @@ def go_to(page: str, label: str, primary: bool = True, disabled: bool = False) -
         icon_position="right",
         disabled=disabled,
     ):
-        st.switch_page(Path(__file__).parents[1] / f"{page}.py")
+        open_page(page)
+
+
+def open_page(page: str) -> NoReturn:
+    st.switch_page(Path(__file__).parents[1] / f"{page}.py")
 
 
 def empty_state(message: str, page: str, label: str) -> NoReturn:
@@ -53,10 +59,13 @@ def need_table() -> pd.DataFrame:
 
 def need_result() -> Result:
     """The last result, under a warning if it is stale; or else the page ends here."""
+    jobs.watch("fit")
     if (result := visit().result) is None:
         need_table()
+        if jobs.running("fit"):
+            st.stop()
         empty_state("Nothing has been fitted yet.", "fit", "Go to the fit")
-    if visit().stale:
+    if visit().stale and not jobs.running("fit"):
         text.notice(
             "warning",
             "These results are out of date: the table or the settings have changed since this fit "
@@ -64,6 +73,13 @@ def need_result() -> Result:
         )
         go_to("fit", "Fit again", primary=False)
     return result
+
+
+def tone_of(rule: Rule) -> text.Tone:
+    """The colour of a rule's verdict."""
+    if rule.verdict and not rule.verdict.causal:
+        return "serious"
+    return "good" if rule.verdict and rule.verdict.verdict == "personalize" else "warning"
 
 
 def choose_stage(stages: int, key: str) -> int:
@@ -78,6 +94,26 @@ def chart(figure: Figure, key: str | None = None) -> None:
     from otr_core.report.figures.theme import CONFIG
 
     st.plotly_chart(figure, theme=None, config=CONFIG, key=key)
+
+
+def exhibit(shown: Exhibit, key: str | None = None) -> None:
+    """A figure under its title and the way to read it."""
+    with st.container(gap="xsmall"):
+        text.heading(shown.title)
+        text.aside(shown.caption)
+        chart(shown.figure, key)
+
+
+def choose_pair(arms: Sequence[str], usual: tuple[int, int], key: str) -> tuple[int, int]:
+    """An arm and another to compare it with. Nothing is asked where there are only two."""
+    if len(arms) == 2:
+        return usual
+    left, right = st.columns(2)
+    first = left.selectbox("Benefit of", arms, usual[0], key=f"{key} of {arms} {usual}")
+    others = [arm for arm in arms if arm != first]
+    start = others.index(arms[usual[1]]) if arms[usual[1]] in others else 0
+    second = right.selectbox("Over", others, start, key=f"{key} over {others}")
+    return arms.index(first), arms.index(second)
 
 
 def table(rows: pd.DataFrame) -> None:

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from otr_core.analysis.checks import WELL_BALANCED, Checks
+from otr_core.analysis.checks import WELL_BALANCED, Check, Checks
 from otr_core.evidence.ranking import Ranking
 from otr_core.report.figures.marks import (
     Row,
     band,
+    disclosable,
     interval,
     interval_plot,
     labelled_rows,
@@ -28,6 +29,7 @@ from otr_core.report.figures.theme import (
 )
 
 MOST_ROWS = 15
+STRIPE = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line": {"width": 0}}
 QUARTERS = {1: "Most benefit predicted", 2: "Second", 3: "Third", 4: "Least benefit predicted"}
 
 
@@ -37,7 +39,7 @@ def overlap(checks: Checks, least_count: int = 0) -> Exhibit:
     for place, (arm, colour) in enumerate(arm_colours(arms).items()):
         bins = histogram[histogram.arm == arm]
         for who, side, shade in (("got_it", -1, colour), ("got_another", 1, tint(GREY, 0.55))):
-            counts = bins[who].where(bins[who] >= least_count, 0)
+            counts = disclosable(bins[who].to_numpy(), least_count)
             made.add_bar(
                 x=((bins.low + bins.high) / 2).tolist(),
                 y=(0.45 * side * counts / max(counts.max(), 1)).tolist(),
@@ -79,6 +81,12 @@ def balance(checks: Checks) -> Exhibit:
         "The covariates with the widest gaps. Left of the dashed line, a gap is negligible.",
         mark_x(made, WELL_BALANCED).update_xaxes(rangemode="tozero").update_yaxes(showgrid=True),
     )
+
+
+def tested_pair(checks: Checks, check: Check) -> tuple[int, int]:
+    """The pair of arms that the ranking check's sentence is about."""
+    clearest = min(check.figures, key=lambda row: row["p_value"])
+    return checks.stage.arms.index(clearest["arm"]), checks.stage.reference
 
 
 def ranking_curve(curve: pd.DataFrame, ranking: Ranking, qini: bool = False) -> Exhibit:
@@ -132,6 +140,8 @@ def subgroups(checks: Checks, table: pd.DataFrame, by: str, least_count: int = 0
     table = table[(table.people >= least_count) & table.estimate.notna()]
     groups, arms = list(table.group.unique()), list(table.arm.unique())
     made = labelled_rows(groups, gain_title(scale), row_height=24 + 13 * len(arms))
+    for place in range(0, len(groups), 2):
+        made.add_shape(STRIPE, fillcolor=tint(GREY, 0.08), y0=place - 0.5, y1=place + 0.5)
     colours, named = arm_colours(stage.arms), set()
     for found in table.itertuples():
         row = Row(found.arm, found.estimate, found.low, found.high, colours[found.arm])
@@ -151,7 +161,7 @@ def subgroups(checks: Checks, table: pd.DataFrame, by: str, least_count: int = 0
 
 def confounding(checks: Checks) -> Exhibit:
     claims, measured = checks.robustness, checks.covariate_strengths.head(3)
-    labels = [f"To erase {claim}" for claim in claims.claim]
+    labels = [f"To erase: {claim}" for claim in claims.claim]
     labels += [f"Measured: {name}" for name in measured.covariate]
     made = labelled_rows(labels, "Share explained of both treatment and outcome", row_height=42)
     strengths = np.r_[claims.robustness_value, measured.strength]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from otr_core.analysis.result import Result
+from otr_core.evidence.drivers import reliance
 from otr_core.report.figures.marks import (
     bin_of,
     cross_counts,
@@ -13,6 +14,7 @@ from otr_core.report.figures.marks import (
     share_bars,
 )
 from otr_core.report.figures.theme import Exhibit, arm_colours, figure, gain_title, safe, tint, unit
+from otr_core.rules.model import Model
 
 BINS = 50
 TAIL = 0.002  # the end bins take this share on each side, lest one outlier squeeze the picture
@@ -81,7 +83,7 @@ def benefits(result: Result, arm: int, over: int, stage: int = 1, least_count: i
     return Exhibit(
         f"Expected benefit of {pair}",
         f"To the right of the dashed line, the rule expects “{arms[arm]}” to do better; to the left, "
-        f"“{arms[over]}”. These are predictions (the CATE); some of their spread is noise.",
+        f"“{arms[over]}”. These are predictions (the CATE); some of the spread is noise.",
         mark_x(made),
     )
 
@@ -98,10 +100,12 @@ def drivers(found: pd.DataFrame) -> Exhibit:
     )
 
 
-def members(reliance: dict[str, float]) -> Exhibit:
+def members(model: Model) -> Exhibit | None:
+    if len(weights := reliance(model)) < 2:
+        return None
     return Exhibit(
         "What the automatic method relied on",
         "It tried several kinds of pattern, and weighted each by how well it predicted benefit for "
         "people it had not seen.",
-        share_bars(reliance, "Weight in the rule"),
+        share_bars(weights, "Weight in the rule"),
     )

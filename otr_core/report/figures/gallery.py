@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from otr_core.analysis.checks import Check
 from otr_core.analysis.result import Result
-from otr_core.evidence.drivers import benefit_drivers, reliance
+from otr_core.evidence.drivers import benefit_drivers
 from otr_core.report.figures import checks, effects, regions, tree, value
 from otr_core.report.figures.theme import Exhibit
 
@@ -14,6 +14,7 @@ def of_verdict(result: Result) -> Iterator[Exhibit]:
     if rule.verdict is not None:
         yield value.gains(rule, rule.verdict)
         yield value.values(rule, rule.verdict)
+    yield value.arms(result)
     budget = value.budget(result) if spec.costs or spec.capacity else None
     yield from filter(None, [value.comparison(result), value.survival(result), budget])
 
@@ -31,8 +32,8 @@ def of_rule(result: Result, stage: int = 1, least_count: int = 0) -> Iterator[Ex
     if len(leading) > 1:
         yield regions.two_covariates(result, (leading[0], leading[1]), stage, None, least_count)
         yield effects.drivers(found)
-    if len(members := reliance(rule.model)) > 1:
-        yield effects.members(members)
+    if members := effects.members(rule.model):
+        yield members
 
 
 def of_check(result: Result, check: Check, least_count: int = 0) -> Iterator[Exhibit]:
@@ -43,7 +44,7 @@ def of_check(result: Result, check: Check, least_count: int = 0) -> Iterator[Exh
         case "balance":
             yield checks.balance(made)
         case "ranking":
-            if ranking := made.ranking(*effects.usual_pair(result, check.stage)):
+            if ranking := made.ranking(*checks.tested_pair(made, check)):
                 yield checks.ranking_curve(ranking.curve(), ranking)
         case "subgroups":
             for name in (None, *result.study.spec.subgroups):

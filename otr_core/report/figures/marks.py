@@ -119,6 +119,14 @@ def bin_of(values: Floats, edges: Floats) -> Ints:
 
 
 def cross_counts(first: Ints, second: Ints, shape: tuple[int, int], least_count: int) -> Ints:
-    """How many fall in each cell; a cell with fewer than `least_count` shows none."""
+    """How many fall in each cell."""
     counts = np.bincount(first * shape[1] + second, minlength=shape[0] * shape[1]).reshape(shape)
-    return np.where(counts < least_count, 0, counts)
+    return disclosable(counts, least_count)
+
+
+def disclosable(counts: Ints, least_count: int) -> Ints:
+    """Small counts as 0, and then the others rounded, lest a total give the small ones away."""
+    if not least_count:
+        return counts
+    fives = np.maximum((counts + 2) // 5, math.ceil(least_count / 5))
+    return np.where(counts < least_count, 0, 5 * fives)

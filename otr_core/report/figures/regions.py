@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
+from scipy.ndimage import distance_transform_edt
 
 from otr_core.analysis.result import Result
 from otr_core.basics.arrays import Floats, Ints
@@ -26,7 +27,8 @@ from otr_core.rules.regions import Stretch, along, decision_intervals
 from otr_core.rules.stage import StageRule
 
 CURVE_POINTS = 161
-MAP_POINTS = 70
+MAP_POINTS = 100
+LABELLED_SHARE = 0.04  # of the map, from which a region carries its name
 MOST_LEVELS = 20
 FEW_VALUES = 6
 MOST_CROSSINGS = 6  # that are labelled
@@ -52,6 +54,14 @@ class Axis(NamedTuple):
     @property
     def centres(self) -> Floats:
         return (self.edges[1:] + self.edges[:-1]) / 2
+
+    @property
+    def values(self) -> Floats:
+        """A short list of round values to choose from."""
+        if self.codes is not None:
+            return self.codes
+        edges = (self.edges + 0.5 * self.column.whole).round(12)
+        return edges[(edges >= self.column.low) & (edges <= self.column.high)]
 
     def grid(self, points: int) -> tuple[Floats, Floats]:
         """Places along the axis, and the covariate's value at each."""
@@ -157,7 +167,12 @@ def one_covariate(
                 showlegend=False,
                 hovertemplate="%{y:,} people",
             )
-    people = {"title": "People", "domain": [0, 0.2], "gridcolor": PALE, "nticks": 3}
+    people = {
+        "title": {"text": "People", "font_size": 14},
+        "domain": [0, 0.2],
+        "gridcolor": PALE,
+        "nticks": 3,
+    }
     made.update_layout(
         xaxis=axis.ticks() | {"anchor": "y2", "showgrid": False},
         yaxis_domain=[0.26, 1],
@@ -190,21 +205,28 @@ def two_covariates(
     arm = rule.decide(grid).arm.reshape(len(y), len(x))
 
     made = figure(across.column.name, up.column.name, 480, showlegend=True)
-    for index, (label, colour) in enumerate(arm_colours(rule.arms).items()):
-        if (arm == index).any():
-            made.add_heatmap(
-                x=x.tolist(),
-                y=y.tolist(),
-                z=np.where(arm == index, 1, np.nan).astype(np.float32),
-                colorscale=[[0, tint(colour, 0.6)], [1, tint(colour, 0.6)]],
-                showscale=False,
-                hoverongaps=False,
-                hovertemplate=f"{safe(label)}<extra></extra>",
-            )
-            square = {"color": tint(colour, 0.6), "symbol": "square", "size": 14}
-            made.add_scatter(
-                x=[None], y=[None], mode="markers", marker=square, name=safe(label, 40)
-            )
+    shades = [tint(colour, 0.55) for colour in arm_colours(rule.arms).values()]
+    steps = [[(index + end) / len(shades), s] for index, s in enumerate(shades) for end in (0, 1)]
+    made.add_heatmap(
+        x=x,
+        y=y,
+        z=arm.astype(np.int8),
+        zmin=-0.5,
+        zmax=len(shades) - 0.5,
+        colorscale=steps,
+        showscale=False,
+        hoverinfo="skip",
+    )
+    for index in np.unique(arm):
+        label, square = safe(rule.arms[index], 24), {"color": shades[index], "symbol": "square"}
+        made.add_scatter(
+            x=[None], y=[None], mode="markers", marker=square, marker_size=14, name=label
+        )
+        if (arm == index).mean() > LABELLED_SHARE:  # so that no reader depends on colour alone
+            depth = distance_transform_edt(np.pad(arm == index, 1), (1 / len(y), 1 / len(x)))
+            rows, places = np.nonzero(depth[1:-1, 1:-1] == depth.max())
+            inmost = {"x": x[places[len(rows) // 2]], "y": y[rows[len(rows) // 2]]}
+            made.add_annotation(inmost, text=label, showarrow=False, bgcolor=tint("#ffffff", 0.8))
 
     people = result.people(stage)
     first, second = across.bins(people[:, columns[0]]), up.bins(people[:, columns[1]])
@@ -212,8 +234,8 @@ def two_covariates(
     counts = cross_counts(first[drawn], second[drawn], shape, least_count)
     at = np.nonzero(counts)
     made.add_scatter(
-        x=across.centres[at[0]].tolist(),
-        y=up.centres[at[1]].tolist(),
+        x=across.centres[at[0]].clip(x[0], x[-1]).tolist(),
+        y=up.centres[at[1]].clip(y[0], y[-1]).tolist(),
         customdata=counts[at].tolist(),
         mode="markers",
         marker={

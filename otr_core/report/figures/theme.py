@@ -60,6 +60,8 @@ def gain_title(scale: Scale, what: str = "Benefit") -> str:
 def figure(x_title: str = "", y_title: str = "", height: int = 380, **layout: Any) -> go.Figure:
     """An empty figure in the house style. The titles are plain text."""
     axis = {"gridcolor": PALE, "zeroline": False, "automargin": True, "fixedrange": True}
+    title = {"standoff": 10, "font": {"size": 14}}
+    legend = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "title_font_size": 14}
     made = go.Figure(
         layout={
             "template": {},
@@ -68,10 +70,10 @@ def figure(x_title: str = "", y_title: str = "", height: int = 380, **layout: An
             "paper_bgcolor": "white",
             "plot_bgcolor": "white",
             "margin": {"l": 10, "r": 20, "t": 16, "b": 10},
-            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+            "legend": legend,
             "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "namelength": -1},
-            "xaxis": axis | {"title": {"text": safe(x_title, 80), "standoff": 10}},
-            "yaxis": axis | {"title": {"text": safe(y_title, height // 9), "standoff": 10}},
+            "xaxis": axis | {"title": {"text": safe(x_title, 80), **title}},
+            "yaxis": axis | {"title": {"text": safe(y_title, height // 10), **title}},
         }
     )
     return made.update_layout(layout)

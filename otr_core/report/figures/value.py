@@ -61,6 +61,24 @@ def gains(rule: Rule, verdict: Verdict) -> Exhibit:
     )
 
 
+def arms(result: Result) -> Exhibit:
+    """The plain comparison of the arms, which needs no held-out people."""
+    scale, colours = result.rule.scale, arm_colours(result.rule.stages[0].arms)
+    means = {label: scale.value(mean) for label, mean in result.arm_means().items()}
+    best = sorted(means, key=lambda label: -scale.factor * means[label].estimate)[:MOST_CHOICES]
+    rows = [
+        Row(label, at.estimate, at.low, at.high, colours.get(label, ACCENT))
+        for label, at in means.items()
+        if label in best
+    ]
+    return Exhibit(
+        "The arms on their own",
+        f"The average outcome had everyone got the same, from all {result.rule.rows:,} people and "
+        "adjusted for the covariates, with 95% intervals.",
+        interval_plot(rows, outcome_title(scale), unit(scale)),
+    )
+
+
 def comparison(result: Result) -> Exhibit | None:
     compared, scale = result.comparison(), result.rule.scale
     if len(compared) < 2:

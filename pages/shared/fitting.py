@@ -1,0 +1,90 @@
+"""The fit as a background job, and the costlier things that are worked out from its result."""
+
+import pandas as pd
+
+from otr_core.analysis.checks import Check
+from otr_core.analysis.fitting import run
+from otr_core.analysis.result import Result
+from otr_core.basics.spec import Spec
+from otr_core.evidence.drivers import benefit_drivers
+from otr_core.report.figures import checks, gallery, value
+from otr_core.report.figures.theme import Exhibit
+from pages.shared import jobs
+from pages.shared.state import Visit
+
+FITTING_SHARE = 0.9  # of the progress bar
+
+
+def start_fit(visit: Visit, table: pd.DataFrame, spec: Spec) -> None:
+    """The visit changes only once the fit has succeeded."""
+    name = visit.table_name
+
+    def work(progress: jobs.Progress) -> None:
+        result = run(
+            table, spec, lambda done, step: progress(FITTING_SHARE * done, step), visit.result
+        )
+        _prepare(visit, result, progress)
+        visit.keep(result, name)
+
+    jobs.start("fit", work)
+
+
+def _prepare(visit: Visit, result: Result, progress: jobs.Progress) -> None:
+    """Go through the rows now, behind the progress bar, so that each page opens at once."""
+
+    def report() -> None:
+        progress(FITTING_SHARE, "Preparing the pictures")
+
+    verdict_exhibits(visit, result)
+    for stage, made in enumerate(result.checks, 1):
+        report()
+        drivers(visit, result, stage)
+        if tree := result.trees[stage - 1]:
+            _ = tree.leaves
+        for check in made.all:
+            report()
+            if check.code == "ranking":
+                ranking_exhibits(visit, result, stage, checks.tested_pair(made, check))
+            else:
+                check_exhibits(visit, result, check)
+
+
+def verdict_exhibits(visit: Visit, result: Result) -> dict[str, Exhibit | None]:
+    def draw() -> dict[str, Exhibit | None]:
+        return {
+            "arms": value.arms(result),
+            "survival": value.survival(result),
+            "budget": value.budget(result),
+            "comparison": value.comparison(result),
+        }
+
+    return visit.remember("verdict exhibits", result, None, draw)
+
+
+def drivers(visit: Visit, result: Result, stage: int) -> pd.DataFrame:
+    def weigh() -> pd.DataFrame:
+        weight = result.scores[stage - 1].units.weight
+        return benefit_drivers(result.rule.stage(stage), result.people(stage), weight)
+
+    return visit.remember(f"drivers {stage}", result, None, weigh)
+
+
+def check_exhibits(visit: Visit, result: Result, check: Check) -> list[Exhibit]:
+    name = f"check {check.code} {check.stage}"
+    return visit.remember(name, result, None, lambda: list(gallery.of_check(result, check)))
+
+
+def ranking_exhibits(
+    visit: Visit, result: Result, stage: int, pair: tuple[int, int]
+) -> dict[str, Exhibit]:
+    def draw() -> dict[str, Exhibit]:
+        ranking = result.checks[stage - 1].ranking(*pair)
+        assert ranking is not None  # else there would be no such check
+        curve = ranking.curve()
+        return {
+            "By quarter": checks.ranking_groups(ranking.groups(), ranking),
+            "Targeting curve": checks.ranking_curve(curve, ranking),
+            "Qini curve": checks.ranking_curve(curve, ranking, qini=True),
+        }
+
+    return visit.remember(f"ranking {stage} {pair}", result, None, draw)

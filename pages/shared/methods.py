@@ -1,0 +1,114 @@
+"""The choice of method. Its list and its forms are built from the registry."""
+
+from typing import Any
+
+import msgspec
+import streamlit as st
+from msgspec import inspect
+
+from otr_core.basics.spec import Spec
+from otr_core.learners.method import Method
+from otr_core.learners.registry import METHODS
+from pages.shared import text
+from pages.shared.form import Form
+
+FEATURED = ("auto", "tree", "q")
+ANOTHER = "Another method"
+TESTING = {
+    "folds": ("Folds", "People are tested in this many blocks, each by a rule from earlier ones."),
+    "seed": ("Random seed", "The same table, settings and seed give the same result."),
+    "evaluate": ("Test on held-out people", "Without it the fit is quicker, but has no verdict."),
+}
+
+
+def title(name: str) -> str:
+    return METHODS[name].title if name in METHODS else name
+
+
+def ask_method(form: Form, spec: Spec) -> None:
+    others = [name for name in METHODS if name not in FEATURED]
+    name = st.radio(
+        "Method",
+        [*FEATURED, ANOTHER],
+        format_func=title,
+        captions=[*(METHODS[name].description for name in FEATURED), "For specialists."],
+        key=form.key("method", spec.method if spec.method in FEATURED else ANOTHER),
+    )
+    if name == ANOTHER:
+        key = form.key("other method", spec.method if spec.method in others else others[0])
+        name = st.selectbox("Which method?", others, format_func=title, key=key)
+        st.caption(METHODS[name].description)
+    if (unavailable := METHODS[name].unavailable) and (reason := unavailable()):
+        text.notice("warning", reason)
+    form.new["method"] = name
+    with st.expander("Advanced settings", icon=":material/tune:"):
+        form.new["options"] = _options(
+            form, METHODS[name], spec.options if name == spec.method else {}
+        )
+        st.divider()
+        form.new["compare"] = st.multiselect(
+            "Compare with other methods",
+            [other for other in METHODS if other != name],
+            format_func=title,
+            key=form.key("compare", [other for other in spec.compare if other in METHODS]),
+            select_all=False,
+            placeholder="None",
+            help="All are tested on the same people, and the one that does best is kept.",
+        )
+        fields = {field.name: field for field in _fields(Spec)}
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            for setting, (label, why) in TESTING.items():
+                key = form.key(setting, getattr(spec, setting))
+                form.new[setting] = _widget(fields[setting].type, label, why, key)
+
+
+def _fields(struct: type) -> tuple[inspect.Field, ...]:
+    described = inspect.type_info(struct)
+    assert isinstance(described, inspect.StructType)
+    return described.fields
+
+
+def _options(form: Form, method: Method, given: dict[str, Any]) -> dict[str, Any]:
+    """Those that were stated before, and those that now differ from their defaults."""
+    defaults, options = msgspec.structs.asdict(method.options()), {}
+    grouped = form.old.get("group") is not None
+    fields = (f for f in _fields(method.options) if grouped or not f.name.startswith("group_"))
+    for index, field in enumerate(fields):
+        if index % 3 == 0:
+            row = st.columns(3, vertical_alignment="bottom")
+        kind, notes = _unwrapped(field.type)
+        key = form.key(f"{method.name} {field.name}", given.get(field.name, defaults[field.name]))
+        with row[index % 3]:
+            value = _widget(kind, notes.get("title", field.name), notes.get("description"), key)
+        if field.name in given or value != defaults[field.name]:
+            options[field.name] = value
+    return options
+
+
+def _unwrapped(kind: inspect.Type) -> tuple[inspect.Type, dict[str, Any]]:
+    """A field's type without its title and description, and those."""
+    if isinstance(kind, inspect.Metadata):
+        return kind.type, kind.extra_json_schema or {}
+    if isinstance(kind, inspect.UnionType):
+        kinds, notes = zip(*map(_unwrapped, kind.types), strict=True)
+        return inspect.UnionType(kinds), next(filter(None, notes), {})
+    return kind, {}
+
+
+def _widget(kind: inspect.Type, label: str, why: str | None, key: str) -> Any:
+    """For a switch, a choice or a number; the last two may be left empty where None is allowed."""
+    optional = isinstance(kind, inspect.UnionType)
+    if isinstance(kind, inspect.UnionType):
+        kind = next(one for one in kind.types if not isinstance(one, inspect.NoneType))
+    shared: dict[str, Any] = {"key": key, "help": why}
+    if isinstance(kind, inspect.BoolType):
+        return st.checkbox(label, **shared)
+    shared["placeholder"] = "Automatic"
+    if isinstance(kind, inspect.LiteralType):
+        return st.selectbox(label, kind.values, None if optional else 0, **shared)
+    assert isinstance(kind, inspect.IntType | inspect.FloatType)
+    whole = isinstance(kind, inspect.IntType)
+    bounds = (kind.gt if kind.ge is None else kind.ge, kind.lt if kind.le is None else kind.le)
+    low, high = (None if end is None else int(end) if whole else float(end) for end in bounds)
+    step, digits = (1, "%d") if whole else (0.01, "%g")
+    return st.number_input(label, low, high, None if optional else "min", step, digits, **shared)

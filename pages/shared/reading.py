@@ -1,0 +1,82 @@
+"""How each column was read, and the user's corrections to that."""
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from otr_core.columns import KINDS, describe_columns
+from otr_core.rules.encoder import recoded
+from pages.shared import text, widgets
+from pages.shared.conditions import column_labels
+from pages.shared.form import Form
+from pages.shared.state import visit
+
+
+def described(table: pd.DataFrame) -> pd.DataFrame:
+    """`describe_columns` after the corrections. Only a column whose own changed is read again."""
+    kinds, recode = (visit().settings.get(name, {}) for name in ("kinds", "recode"))
+
+    def column(name: str) -> pd.DataFrame:
+        return describe_columns(recoded(table[name], recode.get(name, {})).to_frame(name), kinds)
+
+    def whole() -> pd.DataFrame:
+        with st.spinner("Reading the columns…"):
+            rows = [
+                visit().remember(
+                    f"reading of {name}",
+                    table,
+                    (kinds.get(name), recode.get(name)),
+                    partial(column, name),
+                )
+                for name in table.columns
+            ]
+        return pd.concat(rows, ignore_index=True)
+
+    return visit().remember("reading", table, (kinds, recode), whole)
+
+
+def reading_view(table: pd.DataFrame) -> None:
+    overview = st.container()
+    with st.container(border=True):
+        name = st.selectbox("Correct a column", table.columns, None, placeholder="Choose a column")
+        if name is not None:
+            _corrections(Form(table), name)
+    with overview:
+        columns, recode = described(table), visit().settings.get("recode", {})
+        changes = [
+            ", ".join(f"{old} → {'blank' if new is None else new}" for old, new in pairs.items())
+            for pairs in (recode.get(name, {}) for name in columns.column)
+        ]
+        shown = columns.assign(replaced=changes).rename(columns={"kind": "read as"})
+        widgets.table(shown.loc[:, (shown != "").any()].rename(columns=str.capitalize))
+
+
+def _corrections(form: Form, name: str) -> None:
+    kinds, recode = (dict(form.old.get(setting, {})) for setting in ("kinds", "recode"))
+    left, right = st.columns(2)
+    kinds[name] = left.selectbox(
+        "Read it as",
+        KINDS,
+        None,
+        key=form.key(f"kind of {name}", kinds.get(name)),
+        placeholder="As detected",
+        help="Choose “category” where numbers are codes, such as 1 = north and 2 = south.",
+    )
+    before = recode.get(name, {})
+    values = right.multiselect(
+        "Replace these values",
+        list(dict.fromkeys([*column_labels(form.table, name), *before])),
+        key=form.key(f"values of {name}", list(before)),
+        accept_new_options=True,
+        select_all=False,
+        placeholder="Such as 999 for “missing”",
+    )
+    recode[name] = {}
+    for value in values:
+        was = "" if before.get(value) is None else str(before[value])
+        key = form.key(f"{value} of {name} becomes", was)
+        new = right.text_input(f"{text.literal(value)} becomes", key=key, placeholder="blank")
+        recode[name][value] = new.strip() or None
+    for setting, given in (("kinds", kinds), ("recode", recode)):
+        visit().settings[setting] = {column: value for column, value in given.items() if value}

@@ -1,0 +1,218 @@
+"""The settings that most studies can leave alone, each kind in a drawer of its own."""
+
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+import msgspec
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from otr_core.basics.errors import InputError
+from otr_core.basics.spec import Condition
+from otr_core.columns import match_labels
+from otr_core.tables.source import Source
+from otr_core.tables.treatment import read_arms
+from pages.shared import text
+from pages.shared.conditions import condition_form
+from pages.shared.form import Form
+from pages.shared.roles import Stage, of_decision
+from pages.shared.state import visit
+
+
+def ask_refinements(form: Form, stages: list[Stage]) -> None:
+    arms = [_arms(form, number, stage) for number, stage in enumerate(stages, 1)]
+    with _drawer(form, "Use only some rows", "filter_alt", "where"):
+        st.caption("Only the rows that meet all of these conditions are used.")
+        given = _conditions(form, form.old.get("where", ()))
+        form.new["where"] = condition_form(form.place("where"), form.table, form.names, given)
+    with _drawer(
+        form, "IDs, clusters, weights and the reference arm", "schema", "cluster", "weight"
+    ):
+        _design(form, stages, arms)
+    with _drawer(form, "Costs and limited seats", "event_seat", "costs", "capacity"):
+        if len(stages) > 1:
+            st.caption("Costs and seats are for studies with one decision.")
+        else:
+            _costs(form, arms[0])
+    with _drawer(form, "Limits on the rule", "rule", "forbid", "min_benefit", "rule_covariates"):
+        _limits(form, stages, arms)
+    with _drawer(form, "Groups to look at", "groups", "group", "subgroups"):
+        known = _known_before(form, stages, 1)
+        form.column("Audit the rule by", "group", known, help="Shows how it serves each group.")
+        form.new["subgroups"] = form.columns(
+            "Report the benefit by", "subgroups", form.old.get("subgroups"), known
+        )
+
+
+def _drawer(form: Form, label: str, icon: str, *settings: str) -> DeltaGenerator:
+    """Open at first if it holds a setting that changes the answer."""
+    in_use = any(form.old.get(setting) for setting in settings)
+    return st.expander(
+        label, st.session_state[form.key(f"open {label}", in_use)], icon=f":material/{icon}:"
+    )
+
+
+def _arms(form: Form, number: int, stage: Stage) -> list[str]:
+    """Empty while the treatment is lacking or unusable; the check below the form says why."""
+    names, recode = tuple(stage["treatment"]), form.old.get("recode", {})
+
+    def read() -> list[str]:
+        with suppress(InputError):
+            return list(
+                read_arms(Source(form.table, np.arange(len(form.table)), {}, recode), names).labels
+            )
+        return []
+
+    return visit().remember(f"arms {number}", form.table, (names, recode), read) if names else []
+
+
+def _by_arm(given: dict[Any, Any], arms: list[str]) -> dict[str, Any]:
+    """Those of the settings that name one of these arms, under its own spelling."""
+    found = match_labels(list(map(str, given)), arms) if given and arms else []
+    return {arms[at]: value for at, value in zip(found, given.values(), strict=False) if at >= 0}
+
+
+def _conditions(form: Form, given: Any) -> list[Condition]:
+    conditions = msgspec.convert(msgspec.to_builtins(given), list[Condition])
+    return [msgspec.structs.replace(c, column=form.spelled(c.column)[0]) for c in conditions]
+
+
+def _known_before(form: Form, stages: list[Stage], number: int) -> list[str]:
+    later = {form.new.get("outcome"), form.new.get("event"), *stages[number - 1]["treatment"]}
+    later |= {
+        name for stage in stages[number:] for name in stage["treatment"] + stage["covariates"]
+    }
+    return [name for name in form.names if name not in later]
+
+
+def _design(form: Form, stages: list[Stage], arms: list[list[str]]) -> None:
+    questions = {
+        "id": ("Person's ID", "Used only to check that nobody appears twice."),
+        "cluster": ("Cluster", "Such as the school, where whole schools got the same arm."),
+        "weight": ("Weight", "How many people each row stands for, as in a survey."),
+    }
+    for place, (setting, (label, why)) in zip(st.columns(3), questions.items(), strict=True):
+        with place:
+            form.column(label, setting, help=why)
+    for number, (stage, own) in enumerate(zip(stages, arms, strict=True), 1):
+        at, of = of_decision(number, stages), f"{number} {stage['treatment']}"
+        reference = next(iter(_by_arm({stage.get("reference"): 0}, own)), None)
+        stage["reference"] = st.selectbox(
+            f"Reference arm{at}",
+            own,
+            None,
+            key=form.key(f"reference {of}", None if stage.get("reference") is None else reference),
+            placeholder="The control arm, or else the first",
+            help="Benefits are measured against it.",
+        )
+        known = _by_arm(stage["propensity"], own) if isinstance(stage["propensity"], dict) else {}
+        if stage["propensity"] is not None:
+            key = form.key(f"known chances {of}", bool(known))
+            stated = st.checkbox(f"State each arm's chance in the randomization{at}", key=key)
+            stage["propensity"] = (stated and _chances(form, own, known, of)) or "randomized"
+
+
+def _chances(form: Form, arms: list[str], known: dict[str, Any], of: str) -> dict[str, float | str]:
+    chances: dict[str, float | str] = {}
+    for arm in arms:
+        initial = None if arm not in known else str(known[arm])
+        typed = st.selectbox(
+            f"Chance of {text.literal(arm)}",
+            list(dict.fromkeys([*filter(None, [initial]), *form.names])),
+            None,
+            key=form.key(f"chance {of} {arm}", initial),
+            accept_new_options=True,
+            placeholder="Type a number such as 0.5, or choose a column",
+        )
+        if typed is not None:
+            chances[arm] = typed
+            with suppress(ValueError):
+                chances[arm] = typed if typed in form.names else float(typed)
+    return chances
+
+
+def _costs(form: Form, arms: list[str]) -> None:
+    st.caption(
+        "A cost is in the outcome's units: the benefit that an arm must bring to be worth giving. "
+        "For a yes/no outcome, 0.02 means 2 in 100. Leave one arm without a limit on seats."
+        if arms
+        else "Choose the treatment first."
+    )
+    costs, capacity = (_by_arm(form.old.get(name, {}), arms) for name in ("costs", "capacity"))
+    form.new |= {"costs": {}, "capacity": {}}
+    for arm in arms:
+        left, right = st.columns(2)
+        number: dict[str, Any] = {"value": None, "format": "%g"}
+        key = form.key(f"cost {arm}", costs.get(arm))
+        cost = left.number_input(f"Cost of {text.literal(arm)}", key=key, placeholder="0", **number)
+        percent = right.number_input(
+            f"Seats in {text.literal(arm)}, per 100 people",
+            0.0,
+            100.0,
+            key=form.key(f"seats {arm}", 100 * capacity[arm] if arm in capacity else None),
+            placeholder="No limit",
+            **number,
+        )
+        if cost is not None:
+            form.new["costs"][arm] = cost
+        if percent is not None:
+            form.new["capacity"][arm] = round(percent / 100, 12)
+
+
+def _limits(form: Form, stages: list[Stage], arms: list[list[str]]) -> None:
+    covariates = [name for stage in stages for name in stage["covariates"]]
+    usable = form.columns(
+        "The rule may use only",
+        "rule_covariates",
+        form.old.get("rule_covariates"),
+        covariates,
+        placeholder="All of the covariates",
+        help="The others still make the comparison fair, but never decide anyone's advice.",
+    )
+    # An empty list, which only a settings file can give, bars every covariate.
+    barred = form.old.get("rule_covariates") in ([], ())
+    form.new["rule_covariates"] = usable or ([] if barred else None)
+    form.new["min_benefit"] = st.number_input(
+        "Smallest worthwhile benefit, in the outcome's units",
+        min_value=0.0,
+        format="%g",
+        key=form.key("min_benefit", float(form.old.get("min_benefit", 0))),
+        help="The rule keeps to the reference arm unless another is expected to beat it by more.",
+    )
+    old = {uuid4().hex: dict(ban) for ban in msgspec.to_builtins(form.old.get("forbid", ()))}
+    bans = st.session_state[form.key("forbid", old)]
+    form.new["forbid"] = []
+    for key, ban in bans.items():
+        with st.container(border=True):
+            _ban(form, key, ban, stages, arms)
+            st.button("Remove this exclusion", f"{key} remove", on_click=bans.pop, args=(key, None))
+    st.button(
+        "Exclude some people from an arm",
+        icon=":material/add:",
+        on_click=bans.update,
+        args=({uuid4().hex: {}},),
+    )
+
+
+def _ban(
+    form: Form, key: str, ban: dict[str, Any], stages: list[Stage], arms: list[list[str]]
+) -> None:
+    number = min(ban.get("stage", 1), len(stages))
+    if len(stages) > 1:
+        numbers = range(1, len(stages) + 1)
+        number = st.selectbox("At decision", numbers, key=form.key(f"{key} stage", number))
+    own, for_all = arms[number - 1], ban.get("when") in ([], ())
+    initial = next(iter(_by_arm({ban["arm"]: 0} if "arm" in ban else {}, own)), None)
+    arm = st.selectbox("Never recommend", own, None, key=form.key(f"{key} arm", initial))
+    when: tuple[Condition, ...] = ()
+    if not (for_all := st.checkbox("To anyone", key=form.key(f"{key} all", for_all))):
+        st.caption("To people who meet all of these conditions, or whose value is blank:")
+        names, given = _known_before(form, stages, number), _conditions(form, ban.get("when") or ())
+        when = condition_form(f"{key} when", form.table, names, given)
+    ban |= {"stage": number, "when": when if when or for_all else None}
+    if arm is not None:
+        ban["arm"] = arm
+    form.need(arm is not None and ban["when"] is not None, "who is excluded from which arm")
+    form.new["forbid"].append(dict(ban))

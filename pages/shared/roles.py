@@ -1,0 +1,203 @@
+"""The three questions that every study must answer: the treatment, the outcome, the covariates."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from otr_core.columns import match_labels, yes_no
+from otr_core.tables.suggestions import suggest_roles
+from pages.shared import text
+from pages.shared.conditions import FEW_VALUES, column_labels
+from pages.shared.form import Form
+
+MOST_DECISIONS = 6
+STAGE_SETTINGS = ("treatment", "covariates", "reference", "propensity")
+MEASURES = {"mean_time": "Average time without the event", "survival": "Chance of no event"}
+
+Stage = dict[str, Any]  # the fields of a StageSpec
+
+
+def old_stages(form: Form) -> list[Stage]:
+    stages = form.old.get("stages") or [{name: form.old.get(name) for name in STAGE_SETTINGS}]
+    shared = {"propensity": form.old.get("propensity")}
+    return [shared | {k: v for k, v in stage.items() if v is not None} for stage in stages]
+
+
+def of_decision(number: int, stages: list[Stage]) -> str:
+    return f" (decision {number})" * (len(stages) > 1)
+
+
+def ask_treatments(form: Form, described: pd.DataFrame) -> list[Stage]:
+    st.subheader("What was decided?", anchor=False)
+    old = old_stages(form)
+    count = st.session_state[form.key("decisions", len(old))]
+    stages = [dict(stage) for stage in [*old, *[{}] * count][:count]]
+    for number, stage in enumerate(stages, 1):
+        at = of_decision(number, stages)
+        stage["treatment"] = form.columns(
+            f"Treatment{at}",
+            f"treatment {number}",
+            stage.get("treatment"),
+            form.names,
+            select_all=False,
+            placeholder="The column that says who got what",
+            help="Each of its values is one option, or *arm*. If people could get several programs "
+            "at once, choose a column for each: the arms are then their combinations.",
+        )
+        if number == 1:
+            form.suggest("treatment 1", suggest_roles(described).treatment, as_list=True)
+        form.need(stage["treatment"], f"the treatment{at}")
+        key = form.key(f"randomized {number}", stage.get("propensity") is not None)
+        if st.checkbox(f"The arms were assigned at random{at}", key=key):
+            stage["propensity"] = stage.get("propensity") or "randomized"
+        else:
+            stage["propensity"] = None
+    with st.container(horizontal=True):
+        for label, icon, change, offered in (
+            ("Add a later decision", "add", 1, count < MOST_DECISIONS),
+            ("Remove the last decision", "remove", -1, count > 1),
+        ):
+            if offered:
+                st.button(
+                    label,
+                    icon=f":material/{icon}:",
+                    type="tertiary",
+                    on_click=st.session_state.update,
+                    args=({form.place("decisions"): count + change},),
+                )
+    return stages
+
+
+def ask_outcome(form: Form, described: pd.DataFrame, stages: list[Stage]) -> None:
+    st.subheader("What happened afterwards?", anchor=False)
+    suggested, treatments = suggest_roles(described), _all(stages, "treatment")
+    free = [name for name in form.names if name not in treatments]
+    top = st.container()
+    timed = st.checkbox(
+        "The outcome is a time until an event, such as survival",
+        key=form.key("timed", form.old.get("event") is not None),
+        help="Some people may not have had the event when they were last seen (censoring).",
+    )
+    with top:
+        outcome = form.column("Outcome", "outcome", free, placeholder="The result to improve")
+        form.suggest("outcome", suggested.time if timed else suggested.outcome)
+    form.need(outcome, "the outcome")
+    marker = outcome
+    if timed:
+        others = [name for name in free if name != outcome]
+        marker = form.column(
+            "Event", "event", others, placeholder="The column that says who had it"
+        )
+        form.suggest("event", suggested.event)
+        form.need(marker, "the column that marks the event")
+    if outcome is None or marker is None:
+        return
+    # The answers below belong to these columns, and are asked afresh for any others.
+    same = form.spelled(filter(None, map(form.old.get, ["outcome", "event"])))
+    old = form.old if same == list(dict.fromkeys([outcome, marker])) else {}
+    event = _ask_event(form, old, described.set_index("column").loc[marker], timed)
+    _ask_direction(form, old, f"{outcome} {marker}", event, timed)
+    if timed:
+        _ask_horizon(form, old, outcome)
+
+
+def _ask_event(form: Form, old: dict[str, Any], column: pd.Series, timed: bool) -> str | None:
+    """What counts as the event, in words; None if the outcome is an amount."""
+    name, given = str(column.name), old.get("event_value")
+    is_category = column.kind == "category"
+    if not (timed or is_category or column.distinct <= FEW_VALUES or given is not None):
+        return None
+    recode = form.old.get("recode", {}).get(name, {})
+    replaced = (recode.get(label, label) for label in column_labels(form.table, name))
+    labels = list(dict.fromkeys(str(label) for label in replaced if label is not None))
+    answers = [yes_no(label) for label in labels]
+    if not timed and given is None and set(answers) == {True, False}:
+        return f"{name} is {labels[answers.index(True)]}"
+    wanted = given if isinstance(given, list | tuple) else [given] * (given is not None)
+    initial = [labels[at] for at in match_labels(list(map(str, wanted)), labels) if at >= 0]
+    required = timed or is_category
+    chosen = st.multiselect(
+        "Which value means that the event happened?" if timed else "Which values count as “yes”?",
+        labels,
+        key=form.key(f"event value {name}", initial),
+        select_all=False,
+        placeholder="Choose one or more" if required else "None: the numbers are amounts",
+    )
+    form.need(chosen or not required, "the value that counts as the event")
+    form.new["event_value"] = chosen[0] if len(chosen) == 1 else chosen or None
+    # While a required value is lacking, the empty name holds back the question of direction.
+    return f"{name} is {' or '.join(chosen)}" if chosen else "" if required else None
+
+
+def _ask_direction(
+    form: Form, old: dict[str, Any], of: str, event: str | None, timed: bool
+) -> None:
+    if event == "":
+        return
+    question, labels = "Which is better?", ["A higher value", "A lower value"]
+    if timed:
+        labels = ["A longer time (the event is bad)", "A shorter time (the event is good)"]
+    elif event:
+        question = f"Is it good or bad when {text.literal(event)}?"
+        labels = ["Good: we want more of it", "Bad: we want less of it"]
+    choices = dict(zip(["higher", "lower"], labels, strict=True))
+    unchanged = (old.get("event_value") is None) == (form.new.get("event_value") is None)
+    asked = st.session_state.get(form.place("direction of"), (of, event)) == (of, event)
+    st.session_state[form.place("direction of")] = of, event
+    key = form.key(f"better {of} {event}", old.get("better") if unchanged and asked else None)
+    form.new["better"] = st.radio(
+        question, list(choices), None, choices.__getitem__, key=key, horizontal=True
+    )
+    form.need(form.new["better"], "which way the outcome is better")
+
+
+def _ask_horizon(form: Form, old: dict[str, Any], outcome: str) -> None:
+    left, right = st.columns(2)
+    horizon = left.number_input(
+        f"Look ahead this far, in the units of {text.literal(outcome)}",
+        min_value=0.0,
+        value=None,
+        format="%g",
+        key=form.key(f"horizon {outcome}", old.get("horizon")),
+        placeholder="As far as follow-up allows",
+        help="The horizon. For five years in a column of days, enter 1826.",
+    )
+    form.new["horizon"] = horizon or None
+    form.new["measure"] = right.selectbox(
+        "Up to then, compare the",
+        list(MEASURES),
+        format_func=MEASURES.__getitem__,
+        key=form.key("measure", old.get("measure", "mean_time")),
+        help="The average time is also called the restricted mean survival time.",
+    )
+
+
+def ask_covariates(form: Form, described: pd.DataFrame, stages: list[Stage]) -> None:
+    st.subheader("What was known before the decision?", anchor=False)
+    st.caption(
+        "Include whatever may have influenced who got what, or may change who benefits. "
+        "**Leave out anything measured later**, such as attendance or side effects."
+    )
+    taken = {*_all(stages, "treatment"), form.new.get("outcome"), form.new.get("event")}
+    for number, stage in enumerate(stages, 1):
+        free, name = [name for name in form.names if name not in taken], f"covariates {number}"
+        label = "Covariates" if number == 1 else f"Newly known before decision {number}"
+        chosen = stage["covariates"] = form.columns(label, name, stage.get("covariates"), free)
+        taken |= set(chosen)
+        if number > 1:
+            continue
+        form.need(chosen, "at least one covariate")
+        if more := [name for name in suggest_roles(described).covariates if name not in taken]:
+            st.button(
+                text.literal(f"Add {', '.join(more[:8])}{' and similar' * (len(more) > 8)}"),
+                icon=":material/add:",
+                size="small",
+                help="Their names suggest that they were known beforehand. Check that they were.",
+                on_click=st.session_state.update,
+                args=({form.place(name): chosen + more},),
+            )
+
+
+def _all(stages: list[Stage], setting: str) -> list[str]:
+    return [name for stage in stages for name in stage[setting]]
