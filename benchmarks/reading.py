@@ -11,12 +11,13 @@ import pandas as pd
 
 from otr_core.tables.reading import read_table
 
-BLOCK_ROWS = 20_000
+BLOCK_CELLS = 250_000
 
 
 def simulated_block(form: str) -> pd.DataFrame:
     rng = np.random.default_rng(0)
-    rows, count = (BLOCK_ROWS // 20, 1000) if form == "wide" else (BLOCK_ROWS, 12)
+    count = {"wide": 1000, "codes": 100}.get(form, 12)
+    rows = BLOCK_CELLS // count
     table = pd.DataFrame(rng.normal(50, 20, (rows, count))).add_prefix("x")
     if form == "numbers":
         return table

@@ -14,8 +14,10 @@ from otr_core.basics.errors import InputError
 
 # In lower case. The first set is blank anywhere; the others can be a label: a region, a test
 # result, an arm.
-BLANKS = ("", ".", "..", "?", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "(null)")
-BLANKS += ("\\n", "#null!", "(blank)")
+BLANKS = (
+    *("", ".", "..", "?", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat"),
+    *("null", "(null)", "#null!", "\\n", "(blank)"),
+)
 DASHES = ("-", "--", "---", "–", "—")
 BLANKS_AMONG_NUMBERS = (*BLANKS, *DASHES, "na", "missing")
 INVISIBLE = "\0\ufeff\u200b\u200e\u200f\u2060"

@@ -91,5 +91,5 @@ def read_dates(cells: Cells, day_first: bool | None = None) -> Floats:
         cells.column.attrs.get(DAY_FIRST) if day_first is None else day_first,
         mixed="has day and month in another order than other rows. Write dates like 2024-12-31.",
         unclear="can be read two ways: day first or month first. Write dates like 2024-12-31, or "
-        "set the column's kind to “date, day first” or “date, month first”.",
+        "fit with the column's kind set to “date, day first” or “date, month first”.",
     )

@@ -34,6 +34,7 @@ Kind = Literal[
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 DECIMAL_COMMA = {"number, decimal point": False, "number, decimal comma": True}
+ENOUGH_CELLS = 20_000  # distinct ones, to tell what most of a column holds
 WITH_UNIT = r"^[-+]?\d[\d.,]* ?\D{1,8}2?$"
 DAY_LEADS = {"date, day first": True, "date, month first": False}
 
@@ -45,7 +46,8 @@ def infer_kind(column: pd.Series) -> Kind:
     if column.dtype.kind in "iufmM":
         return "date" if column.dtype.kind == "M" else "number"
     cells = Cells.of(column).measured()
-    text, counts = cells.text, cells.counts()
+    step = len(cells.text) // ENOUGH_CELLS + 1
+    text, counts = cells.text[::step], cells.counts()[::step]
     if not len(text):
         return "number" if as_labels(column).isna().all() else "category"
 

@@ -96,6 +96,10 @@ def as_labels(column: pd.Series, known: Sequence[str] = ()) -> pd.Categorical:
 
     A label among `known`, the levels seen in training, is never taken for a blank.
     """
+    if column.dtype.kind in "iuf":  # each number has one spelling, which saves most of the work
+        codes, numbers = pd.factorize(column, sort=True)
+        names = [cell_text(number) for number in numbers.to_numpy()]
+        return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))
     cells = Cells.of(column)
     cells = cells.without(_blanks(cells, known))
     answer = answers(cells.text)

@@ -13,7 +13,7 @@ BOUND = r"^([<>]=?|[≤≥])\s*[-+]?[.,]?\d[\d.,]*$"
 INFINITE = r"(?i)^[+−-]?(inf|infinity|∞)$"
 CURRENCY = r"(?:US|R|C|A)?\p{Sc}|USD|EUR|GBP|CHF"
 GAP = r"[\s\p{Zs}]"
-AS_CATEGORY = "or set the column's kind to “category”."
+AS_CATEGORY = "or fit with the column's kind set to “category”."
 
 
 def _bare(text: pa.Array) -> pa.Array:
@@ -79,8 +79,8 @@ def read_numbers(cells: Cells, decimal_comma: bool | None = None) -> Floats:
         decimal_comma,
         mixed="has another decimal mark than other rows. Use a point or a comma throughout.",
         unclear="can be read two ways: the mark may separate thousands or decimals. Write the "
-        "numbers without thousands separators and with a decimal point, or set the column's kind "
-        "to “number, decimal point” or “number, decimal comma”.",
+        "numbers without thousands separators and with a decimal point, or fit with the column's "
+        "kind set to “number, decimal point” or “number, decimal comma”.",
     )
     cells.refuse(np.isinf(values), IS_INFINITE)
     _check_units(cells, values)

@@ -1,5 +1,7 @@
 """From a file's cells to a DataFrame: plain numbers become numbers, and the rest stays text."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -22,7 +24,7 @@ from otr_core.columns.cells import (
 from otr_core.columns.dates import date_readings
 from otr_core.columns.numbers import CURRENCY, ZERO_PADDED, is_number, number_readings, read_numbers
 
-Values = np.ndarray | ExtensionArray
+Values: TypeAlias = np.ndarray | ExtensionArray
 
 USUAL_BLANKS = ["NaN", "NaT", "Null", *BLANKS, *(blank.upper() for blank in BLANKS)]
 TOP = 100  # cells that are tried before the whole column is
@@ -32,7 +34,7 @@ SIGNED = rf"^\+|%|{CURRENCY}"
 
 
 def conventions(columns: list[pa.ChunkedArray], delimiter: str) -> dict[str, object]:
-    """The decimal mark and the date order that the top of a delimited file proves, if it does.
+    """The decimal mark and the date order that the top of a file proves, if it does.
 
     They settle the columns that could be read two ways on their own.
     """

@@ -64,6 +64,15 @@ def _spelled_out(part: pa.Array) -> int:
 
 
 def read_statistical(data: bytes, extension: str) -> Grid:
+    """In a process of its own, because a damaged file can crash the library, and so the server."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(max_workers=1) as worker:
+        grid: Grid = worker.submit(_read_statistical, data, extension).result()
+    return grid
+
+
+def _read_statistical(data: bytes, extension: str) -> Grid:
     """Declared missing codes become blanks, and value labels take the place of their codes."""
     import pyreadstat
 
@@ -89,4 +98,4 @@ def read_statistical(data: bytes, extension: str) -> Grid:
         else:  # a measurement with a few labels, such as the ends of a scale
             table[name] = column.mask(column.isin(list(labels.keys() - answered.keys())))
     columns = [pa.chunked_array(pa.array(column)) for _, column in table.items()]
-    return _grid(list(table.columns), columns, **{VALUE_CODES: json.dumps(codes)})
+    return _grid([str(name) for name in table.columns], columns, **{VALUE_CODES: json.dumps(codes)})

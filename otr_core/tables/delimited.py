@@ -90,10 +90,10 @@ def count_lines(data: bytes) -> int:
     for start in range(0, len(octets), PIECE_BYTES):
         piece = octets[start : start + PIECE_BYTES + 1]
         feeds = piece == ord("\n")
-        count += np.count_nonzero(feeds[:PIECE_BYTES])
+        count += int(np.count_nonzero(feeds[:PIECE_BYTES]))
         if has_returns:
-            count += np.count_nonzero((piece[:-1] == ord("\r")) & ~feeds[1:])
-    return int(count) + data.endswith(b"\r")
+            count += int(np.count_nonzero((piece[:-1] == ord("\r")) & ~feeds[1:]))
+    return count + data.endswith(b"\r")
 
 
 def _as_utf8(data: bytes) -> bytes:

@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from otr_core.basics.arrays import Bools, Ints
+from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.columns.cells import (
+    DASHES,
     INVISIBLE,
     SKIPPED_ROWS,
     SPACES,
-    cell_text,
     flags,
     quoted,
     trimmed,
@@ -120,12 +120,14 @@ def _records(grid: Grid) -> Bools:
         return ~empty_rows(grid.columns) | flags(pc.equal(grid.columns[0], ""))
     empty = empty_rows(grid.columns)
     kept = ~empty
+    if len(kept) > 1 and _is_ruler(_cells(grid, 0), _cells(grid, 1)):
+        kept[0] = False
 
     # Notes run to the end of the file, and one that follows a gap sets the later ones apart too.
     present = np.flatnonzero(kept)
     lone = []
     for at in present[:0:-1][:NOTE_ROWS]:
-        cells = stripped([cell_text(column[at].as_py() or "") for column in grid.columns])
+        cells = _cells(grid, at)
         if not is_note(cells, set_apart=True):
             break
         lone.append((at, cells))
@@ -136,26 +138,53 @@ def _records(grid: Grid) -> Bools:
     return kept
 
 
+def _cells(grid: Grid, at: int) -> list[str]:
+    return stripped([column[at].as_py() or "" for column in grid.columns])
+
+
+def _is_ruler(cells: list[str], below: list[str]) -> bool:
+    """Whether a row holds only dashes above numbers, as a row of units without any does."""
+    pairs = zip(cells, below, strict=True)
+    return all(not cell or (cell in DASHES and NUMERIC.fullmatch(under)) for cell, under in pairs)
+
+
 def _refuse_totals(columns: list[Values], rows: Ints) -> None:
-    """Look in the last rows for one that is labelled as a total, or that adds up the others."""
+    """Look in the last rows for one that is labelled as a total, or that adds up the others.
+
+    A label alone is not enough, since "Total" can be an operation and "Average" a rating.
+    """
     last = len(rows) - 1
     for at in range(max(last - 2, 1), last + 1):
-        labelled, sums, gaps = False, 0, 0
-        for column in columns:
-            value = column[at]
-            if isinstance(value, str):
-                # "Total" can be an operation too, but then it is seldom there only once.
-                labelled |= bool(TOTAL.fullmatch(value)) and (column == value).sum() == 1
-            elif pd.isna(value):
-                gaps += at == last and not pd.isna(column[:at]).any()
-            elif at == last and column.dtype.kind in "if" and value:
-                above = np.asarray(column[:at])
-                # A sum is out of the range of its parts, which is quicker to see.
-                if not (np.abs(above[-TOP_ROWS:]) >= abs(value)).any():
-                    adds_up = abs(np.nansum(above) - value) <= 1e-4 * abs(value)
-                    sums += bool(adds_up and (above > 0).sum() >= (2 if labelled else 5))
-        if (labelled and (sums or gaps or last >= 8)) or (sums and sums + gaps >= 2):
+        cells = [(column, column[at]) for column in columns]
+        labelled = any(
+            isinstance(cell, str) and TOTAL.fullmatch(cell) and (column == cell).sum() == 1
+            for column, cell in cells
+        )
+        if not labelled and at < last:
+            continue
+        gaps = sum(
+            pd.isna(cell) is True and not pd.isna(column[:at]).any() for column, cell in cells
+        )
+        signs = [
+            _summarizes(np.asarray(column[:at]), cell, labelled)
+            for column, cell in cells
+            if column.dtype.kind in "if"
+        ]
+        if (labelled and (any(signs) or gaps)) or (any(signs) and sum(signs) + gaps >= 2):
             raise InputError(
                 f"Row {rows[at] + 1} is a totals row: it sums up other rows and is not "
                 "a person. Delete it."
             )
+
+
+def _summarizes(above: Floats, value: float, labelled: bool) -> bool:
+    """Whether the value is the sum of those above; beside a label, a mean or a giant will do."""
+    if not labelled and not abs(value) > np.fmax.reduce(np.abs(above[-TOP_ROWS:]), initial=0):
+        return False
+    above = above[~np.isnan(above)]
+    if np.count_nonzero(above) < (2 if labelled else 5):
+        return False
+    if abs(above.sum() - value) <= 1e-4 * abs(value):
+        return True
+    is_mean = value % 1 != 0 and abs(above.mean() - value) < 0.01 * above.std()
+    return bool(labelled and (is_mean or abs(value) > 5 * np.abs(above).max()))

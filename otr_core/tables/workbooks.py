@@ -12,7 +12,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from otr_core.basics import limits
 from otr_core.basics.errors import InputError
-from otr_core.columns.cells import SHEET, cell_text, quoted
+from otr_core.columns.cells import DECIMAL_MARK, SHEET, cell_text, quoted
+from otr_core.columns.tidy import conventions
 from otr_core.tables.layout import EMPTY, TOP_ROWS, Grid, find_header, stripped
 
 CHUNK_BYTES = 1 << 22
@@ -54,12 +55,22 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
         if len(top) == TOP_ROWS:
             break
     header = list(top)[find_header(list(top.values()))]
-    columns = [
-        pa.chunked_array([[cell_text(cell) or None for cell in cells]], pa.string())
-        for cells in zip(*rows[header + 1 :], strict=True)
-    ]
-    attrs: dict[str, object] = {SHEET: chosen.name} if len(names) > 1 else {}
+    body = list(zip(*rows[header + 1 :], strict=True))
+    # Only text cells can show a convention. Numbers then follow it, to be read back unchanged.
+    texts = [cell for column in body for cell in column[:TOP_ROWS] if isinstance(cell, str)]
+    attrs = conventions([pa.chunked_array([texts], pa.string())], delimiter="")
+    if len(names) > 1:
+        attrs[SHEET] = chosen.name
+    columns = [_column(column, attrs.get(DECIMAL_MARK) == ",") for column in body]
     return Grid(top[header], columns, np.arange(header + 1, len(rows)), attrs)
+
+
+def _column(cells: tuple[object, ...], decimal_comma: bool) -> pa.ChunkedArray:
+    if decimal_comma:
+        cells = tuple(
+            cell_text(cell).replace(".", ",") if isinstance(cell, float) else cell for cell in cells
+        )
+    return pa.chunked_array([[cell_text(cell) or None for cell in cells]], pa.string())
 
 
 def _rows(sheet: CalamineSheet) -> Rows:

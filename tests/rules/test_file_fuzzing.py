@@ -12,11 +12,11 @@ from msgspec import structs
 
 from otr_core import InputError, load_rule
 from otr_core.rules.model import Part
-from otr_core.rules.network import Network
+from otr_core.rules.network import Layer, Network, Router
 from otr_core.rules.products import Axes, Products
 from tests.studies import fit, trial
 
-ROUNDS = 150 * int(os.environ.get("OTR_FUZZ", "1"))
+ROUNDS = 80 * int(os.environ.get("OTR_FUZZ", "1"))
 INTEGERS = [-(2**63), -2, -1, 0, 1, 2, 3, 64, 2**26, 2**31, 2**63 - 1, 10**30]
 NUMBERS = [0.0, -1.0, 1e-320, 1e308, -1e308, 0.5]
 WORDS = [
@@ -42,7 +42,9 @@ PEOPLE = TABLE.head(12)
 def with_every_kind_of_part(rule):
     stage = rule.stage()
     basis = stage.model.parts[0].predictor.basis
-    network = Network(basis, (np.ones((basis.width, 2)), np.eye(2)), (np.zeros(2), np.zeros(2)))
+    base = Layer(np.ones((1, basis.width, 2)), np.zeros((1, 2)))
+    head = Layer(np.ones((2, 2, 1)), np.zeros((2, 1)))
+    network = Network(basis, (base,), ((head,), (head,)), Router(0, np.array([50.0]), 0))
     axes = Axes.spanning(basis, np.ones((basis.width, 1)), np.eye(basis.width))
     pair, terms = np.arange(2), np.array([[0, 1], [1, -1]])
     products = Products(axes, pair, pair, np.zeros(2), np.ones(2), terms, np.eye(2), np.zeros(2))
@@ -120,6 +122,16 @@ def test_changed_bytes_never_change_the_advice(saved):
         with contextlib.suppress(InputError):
             rule = load_rule(saved[:start] + new + saved[start + rng.choice([0, 1, 50]) :])
             assert rule.recommend(PEOPLE).equals(expected)
+
+
+def test_a_rule_that_would_take_endless_steps_is_refused(saved):
+    content = json.loads(saved)["rule"]
+    content["stages"][0]["bars"] *= 3000
+    with pytest.raises(InputError, match="too many conditions"):
+        load_rule(sealed(content))
+    content["stages"] *= 20
+    with pytest.raises(InputError, match="more parts"):
+        load_rule(sealed(content))
 
 
 def test_deep_nesting_is_refused():

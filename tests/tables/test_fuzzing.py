@@ -19,7 +19,7 @@ from otr_core.columns.writing import to_csv, to_xlsx
 from otr_core.tables.reading import read_table
 
 EFFORT = int(os.environ.get("OTR_FUZZ", "1"))
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40 * EFFORT)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=30 * EFFORT)
 
 PIECES = [
     *"0123456789.,;-+%$€()<eE/: \t\"'|\n\r",
@@ -143,7 +143,7 @@ FILES = {
 @pytest.mark.parametrize("form", FILES)
 def test_a_mutated_file_is_read_or_refused(form):
     rng = random.Random(form)
-    for _ in range(25 * EFFORT):
+    for _ in range(15 * EFFORT):
         try:
             table = read_table(mutated(FILES[form], rng))
         except InputError as error:

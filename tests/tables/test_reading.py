@@ -118,6 +118,7 @@ FORMS = {
     "title with commas": b"Results, by site, 2024\n" + saved(delimiter=";"),
     "export details": saved(above=[["Exported", "2024-03-01"], ["Rows", "5"]]),
     "group headings": saved(above=[["Person", "", "Study", *GAP[3:]]]),
+    "dashes for units": saved([["", "", "", "", "-", "-", "-", "", ""], *ROWS]),
     "notes below": saved([*ROWS, [], ["Data as of March"], ["Source: registry", " 2024"]]),
     "padded notes below": saved([*ROWS, GAP, ["Data as of March", *GAP[1:]]]),
     "empty rows": saved([[], *ROWS[:2], GAP, ["  "], *ROWS[2:], GAP, []], above=[[]]),
@@ -197,6 +198,17 @@ def test_statistical_files_mean_the_same(extension, tmp_path):
     assert meaning(read_table((tmp_path / "study").read_bytes())) == EXPECTED
 
 
+def test_a_file_that_crashes_its_library_gets_a_message(tmp_path):
+    path, table = tmp_path / "study.sav", pd.DataFrame({"a": [1.0, 2.0], "b": ["x", "y"]})
+    pytest.importorskip("pyreadstat").write_sav(table, path, variable_value_labels={"a": {1: "A"}})
+    # The record that gives the labels to column 1 now gives them to a column 0.
+    damaged = path.read_bytes().replace(
+        np.int32([4, 1, 1]).tobytes(), np.int32([4, 1, 0]).tobytes()
+    )
+    with pytest.raises(InputError, match="damaged"):
+        read_table(damaged)
+
+
 def test_value_labels_and_missing_codes_are_applied(tmp_path):
     table = pd.DataFrame(
         {"arm": [1, 2, 9], "age": [40, -1, 999], "pain": [0, 4, 10], "mood": [3, 1, 8]}, dtype=float
@@ -239,7 +251,7 @@ def test_value_labels_and_missing_codes_are_applied(tmp_path):
         (b'a,b,c\n1,"x,2\n3,y,4\n5,z",6\n7,w,8\n', "Row 2 has a quotation mark"),
         (b"id,arm,y\n1,A,2\n2,B,3\nTotal,,5\n", "Row 4 is a totals row"),
         (b"arm,y\nA,2\nB,3\nGrand Total,5\n", "Row 4 is a totals row"),
-        (b"arm,y\n" + b"A,2\n" * 9 + b"Mean,2\n", "Row 11 is a totals row"),
+        (b"arm,y\n" + b"A,2\nB,5\n" * 4 + b"Mean,3.5\nSD,1.6\n", "Row 10 is a totals row"),
         (b"arm,y\n" + b"A,2\n" * 9 + b",18\n", "Row 11 is a totals row"),
         (workbook(Data=[["arm", "y"], ["A", 2], ["B", 3], [], ["TOTAL", 5]]), "Row 5 is a totals"),
         (workbook(Data=[]), "empty"),
@@ -260,6 +272,7 @@ def test_a_faulty_file_gets_a_message(data, message):
     ("data", "expected"),
     [
         (b"op,age\nPartial,60\nTotal,70\n", {"op": ["Partial", "Total"], "age": [60, 70]}),
+        (b"a,b\nGood,1\nPoor,4\nAverage,2\n", {"a": ["Good", "Poor", "Average"], "b": [1, 4, 2]}),
         (b"a,b\n1,1\n2,2\n3,3\n", {"a": [1, 2, 3], "b": [1, 2, 3]}),
         (b"a,b\n1,x,\n2,y\n\n3,z\n4,w,,\n", {"a": [1, 2, 3, 4], "b": list("xyzw")}),
         (b'a,b\n1,"one\ntwo, three"\n2,x\n', {"a": [1, 2], "b": ["one\ntwo, three", "x"]}),
@@ -289,6 +302,11 @@ def test_an_accent_far_down_the_file_is_read():
 def test_a_number_that_the_file_leaves_open_is_not_guessed(data):
     with pytest.raises(InputError, match=r"“a” has “1.234” in row 2.*two ways"):
         as_numbers(read_table(data)["a"])
+
+
+def test_text_cells_of_a_workbook_settle_its_decimal_mark_without_touching_its_numbers():
+    table = read_table(workbook(Data=[["a", "b", "c"], ["0,5", "1.234", 1.234]]))
+    assert table.to_numpy().tolist() == [[0.5, 1234, 1.234]]
 
 
 def test_one_column_of_dates_settles_the_order_in_another():
