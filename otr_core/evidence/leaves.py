@@ -104,7 +104,7 @@ class TreeEvidence:
         while len(used) < RESAMPLES and (not used or time.monotonic() < deadline):
             run.report(done := len(used) / RESAMPLES)
             copies = np.rint(units.resample(rng) / units.weight).astype(np.int64)
-            drawn = _rows_of(self.scores, np.repeat(np.arange(len(units)), copies))
+            drawn = self.scores.take(np.repeat(np.arange(len(units)), copies))
             model = self.method.learn(drawn, self.options, run.part(done, done))
             same += structs.replace(self.rule, model=model).decide(self.x).arm == advice
             used.append(_columns(model))
@@ -155,18 +155,6 @@ class TreeEvidence:
                     largest[draw] = max(largest[draw], abs(mean.value) / mean.se)
         # The 95% point of a Gumbel distribution, which is steadier than that of so few draws.
         return float(largest.mean() + 1.87 * largest.std(ddof=1))
-
-
-def _rows_of(scores: Scores, rows: Ints) -> Scores:
-    by_row = ("arm", "response", "fold", "propensities", "predictions", "doubly_robust")
-    return replace(
-        scores,
-        features=scores.features.take(rows),
-        units=scores.units.take(rows),
-        group=None if scores.group is None else scores.group[rows],
-        members={},  # no tree reads them
-        **{name: getattr(scores, name)[rows] for name in by_row},
-    )
 
 
 def _columns(model: Model) -> set[int]:

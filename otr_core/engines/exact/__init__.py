@@ -34,8 +34,8 @@ def optimal_tree(
     at least `min_leaf` rows and earns their rewards under one arm, times their `weights`.
     `categories` lists the columns that hold level codes 0, 1, …; they are split into sets.
 
-    A search estimated at over 30 seconds, or a third of `time_budget`, is coarsened, and the result's
-    `status` says so. `grid` asks for at most that many quantile bins per column in any case.
+    A search estimated at over 30 seconds, or a third of `time_budget`, is coarsened, and the
+    result's `status` says so. `grid` asks for at most that many quantile bins per column anyway.
     `progress(share, message)` may raise to cancel.
     """
     limits = Limits(

@@ -30,10 +30,15 @@ def fastest(rows: float, sizes: Ints, arms: int, depth: int, min_leaf: int) -> t
     else:
         tried = float(np.minimum(sizes - 1, (rows * arms) ** 0.5).sum())
         each = fastest(rows / 2, sizes, arms, depth - 1, min_leaf)[0]
-        pruning = 2 * tried * (each + 2e-5 + 1e-8 * rows), _halving
+        pruning = 2 * tried * (each + _dividing(rows, sizes)), _halving
     if depth <= 3 and (work := tables.work(rows, sizes, arms, depth, min_leaf)) < pruning[0]:
         return work, tables.solve
     return pruning
+
+
+def _dividing(rows: float, sizes: Ints) -> float:
+    """The work of setting up one side of a first cut."""
+    return 6e-5 + 1e-9 * rows * (10 + len(sizes))
 
 
 def best_split(problem: Problem, depth: int, min_leaf: int, cap: float, pace: Pace) -> Split:
@@ -84,6 +89,7 @@ def _halving(
         to_beat = best.loss + ((view, cuts[view][low]) < best[1:])  # an earlier cut wins a tie
         if floor_left + floor_right >= to_beat:
             return [], best
+        pace.spend(2 * _dividing(rows, problem.sizes))
         goes_left = problem.bins[:, view] <= cuts[view][middle]
         sides = problem.take(np.flatnonzero(goes_left)), problem.take(np.flatnonzero(~goes_left))
         # A leaf may be short of as many rows as other cuts in the range would add to it.

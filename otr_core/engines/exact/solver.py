@@ -60,9 +60,8 @@ def find_tree(
     features: Features, rewards: Floats, weights: Floats, limits: Limits, run: Run
 ) -> OptimalTree:
     """`optimal_tree` on inputs known to be sound, with positive weights."""
-    run.report(0)
     began, weighted = time.monotonic(), rewards * weights[:, None]
-    columns, losses = ranked(features), whole_losses(weighted)
+    columns, losses = ranked(features, run), whole_losses(weighted)
     question = columns, rewards.shape[1], limits.depth, limits.min_leaf, limits.grid
     allowance, deadline, in_time = limits.work, began + 0.9 * limits.seconds, True
     while True:

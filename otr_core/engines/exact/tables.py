@@ -60,7 +60,7 @@ def work(rows: float, sizes: Ints, arms: int, depth: int, min_leaf: int) -> floa
         _histogram_work(rows, views, cuts, arms, depth),
         bits.work(rows, cuts, arms - (min_leaf <= 1), depth),
     )
-    scanning = (depth == 3) * cuts**3 * (3 + arms) / 6
+    scanning = (depth == 3) * cuts**3 * (3 + arms) / 8
     return 6e-5 + summing + 1e-9 * (_bytes(cuts, arms + 4) / 2 + scanning)
 
 
@@ -73,7 +73,9 @@ def _histogram_work(rows: float, views: int, cuts: int, arms: int, depth: int) -
     steps = (rows * views * (views + 6) + slots**2) / 2
     if depth == 3:
         steps += (rows * views * (views + 4) ** 2 + slots**3) / 6
-    return 1.3e-9 * steps * whole_vectors(arms) / WIDTH
+    vectors = whole_vectors(arms) / WIDTH
+    cached = 8 * WIDTH * vectors * slots**2 / max(views, 1) < 1e6  # a view's histogram
+    return (1.2e-9 if cached else 2e-9) * steps * vectors
 
 
 def solve(
@@ -99,10 +101,9 @@ def solve(
 
         def fill_pairs() -> None:
             histogram = _histogram(bins, cells, starts, slots)
-            everyone = np.arange(rows, dtype=np.uint32)
             for second in seconds:
                 pace.spend(pair_work * 2 * (views - second) / views**2)
-                pace.call(_fill_pairs, histogram, everyone, second, pairs)
+                pace.call(_fill_pairs, histogram, second, pairs)
 
         pace.share(fill_pairs, pair_work)
 
@@ -113,28 +114,44 @@ def solve(
     if depth == 3 and triples is not None:
         pace.call(_scan_all, sums, triples, np.empty((arms, 4)), least)
     elif depth == 3:
-        step = max(int(views**2 * 0.01 / expected), 1)
-        tasks = iter([(a, b) for a in range(views) for b in range(a, views, step)])
-
-        def scan_triples() -> Floats:
-            histogram, mine = _histogram(bins, cells, starts, slots), least.copy()
-            row, corners = np.zeros(pairs.shape[1:]), np.empty((arms, 4))
-            for first, second in tasks:
-                stop = min(second + step, views)
-                share = (stop - second) * (views - (second + stop - 1) / 2) * 6 / (views + 1) ** 3
-                pace.spend(expected * share)
-                order = bins[:, first].astype(np.uint16).argsort(kind="stable").astype(np.uint32)
-                pace.call(
-                    _scan_views, histogram, order, first, second, stop, sums, row, corners, mine
-                )
-            return mine
-
-        for theirs in pace.share(scan_triples, expected, 1 + int(MOST_BYTES / _bytes(cuts, 4))):
-            np.minimum(least, theirs, out=least)
+        _scan_by_view(bins, cells, starts, slots, sums, least, pace, expected)
 
     loss, cut = pace.call(_best_first_cut, sums, least, np.empty((2, cuts)))
     view = int(starts.searchsorted(cut, "right")) - 1
     return min(Split(cap), Split(loss + float(losses[:, 0].sum()), view, cut - int(starts[view])))
+
+
+def _scan_by_view(
+    bins: Codes,
+    cells: Floats,
+    starts: Ints,
+    slots: Ints,
+    sums: Sums,
+    least: Floats,
+    pace: Pace,
+    expected: float,
+) -> None:
+    """Lower `least` by every triple of cuts, without ever holding the sums of all triples."""
+    views, cuts = bins.shape[1], len(least)
+    step = max(int(views**2 * 0.01 / expected), 1)
+    tasks = iter([(a, b) for a in range(views) for b in range(a, views, step)])
+
+    def strand() -> Floats:
+        histogram, mine, sorted_by = _histogram(bins, cells, starts, slots), least.copy(), -1
+        row, corners = np.zeros(sums.singles.shape), np.empty((len(sums.totals), 4))
+        for first, second in tasks:
+            stop = min(second + step, views)
+            share = (stop - second) * (views - (second + stop - 1) / 2) * 6 / (views + 1) ** 3
+            pace.spend(expected * share)
+            if first != sorted_by:
+                order, sorted_by = bins[:, first].astype(np.uint16).argsort(kind="stable"), first
+                histogram = histogram._replace(bins=bins.take(order, 0), cells=cells.take(order, 1))
+            pace.call(_scan_views, histogram, first, second, stop, sums, row, corners, mine)
+        return mine
+
+    copies = 1 + int(MOST_BYTES / (_bytes(cuts, 4) + bins.nbytes + cells.nbytes))
+    for theirs in pace.share(strand, expected, max(copies, 2)):
+        np.minimum(least, theirs, out=least)
 
 
 def _histogram(bins: Codes, cells: Floats, starts: Ints, slots: Ints) -> Histogram:
@@ -152,12 +169,12 @@ def _clear(histogram: Histogram, second: int) -> None:
 
 
 @helper
-def _add(histogram: Histogram, second: int, rows: Codes) -> None:
+def _add(histogram: Histogram, second: int, start: int, stop: int) -> None:
     """Count rows by their bin in view `second` and their bin in each view from there on."""
     bins, cells, _, slots, binned, _ = histogram
     views, last = np.uint64(bins.shape[1]), slots[second + 1] - slots[second] - 1
     for vector in range(len(cells)):
-        for row in rows:
+        for row in range(np.uint64(start), np.uint64(stop)):
             code = bins[row, np.uint64(second)]
             if code < last:  # the last bin is left of no cut
                 cell, target = load(cells, (vector, row, 0)), binned[vector, code]
@@ -183,9 +200,9 @@ def _advance(histogram: Histogram, second: int, code: int, row: Floats) -> None:
 
 
 @entry
-def _fill_pairs(histogram: Histogram, rows: Codes, second: int, pairs: Floats) -> None:
+def _fill_pairs(histogram: Histogram, second: int, pairs: Floats) -> None:
     _clear(histogram, second)
-    _add(histogram, second, rows)
+    _add(histogram, second, 0, len(histogram.bins))
     for cut in range(histogram.starts[second], histogram.starts[second + 1]):
         _advance(histogram, second, cut - histogram.starts[second], pairs[cut])
 
@@ -193,7 +210,6 @@ def _fill_pairs(histogram: Histogram, rows: Codes, second: int, pairs: Floats) -
 @entry
 def _scan_views(
     histogram: Histogram,
-    order: Codes,
     first: int,
     start: int,
     stop: int,
@@ -202,16 +218,19 @@ def _scan_views(
     corners: Floats,
     least: Floats,
 ) -> None:
-    """Scan the triples with a cut in view `first`, then one in the views `start` to `stop`."""
-    starts = histogram.starts
+    """Scan the triples with a cut in view `first`, then one in the views `start` to `stop`.
+
+    The rows are in order of the first view.
+    """
+    bins, starts = histogram.bins, histogram.starts
     for second in range(start, stop):
         _clear(histogram, second)
         place = 0
         for one in range(starts[first], starts[first + 1]):
             added = place
-            while place < len(order) and histogram.bins[order[place], first] <= one - starts[first]:
+            while place < len(bins) and bins[place, first] <= one - starts[first]:
                 place += 1
-            _add(histogram, second, order[added:place])
+            _add(histogram, second, added, place)
             for two in range(starts[second], starts[second + 1]):
                 _advance(histogram, second, two - starts[second], row)
                 if two > one:

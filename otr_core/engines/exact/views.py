@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 
 from otr_core.basics.arrays import Features, Floats, Ints
+from otr_core.basics.run import Run
 from otr_core.engines.exact.problem import Codes, Problem
 
 MOST_SETS = 512  # of one category's levels: all those of ten levels, a blank counting as one
@@ -37,7 +38,7 @@ class Column:
         if not self.is_category:
             return [size + 1] * 2 if self.has_blanks else [size]
         if self.is_whole(grid):
-            return [int(bins.max()) + 1 for bins in _orderings(self.values)]
+            return (_orderings(self.values).max(1) + 1).tolist()
         return [size] * (arms if arms > 2 else 1)
 
     def views(self, grid: int | None, losses: Floats) -> Iterator[Codes]:
@@ -60,9 +61,10 @@ class Column:
                 yield np.append(bins + 1, bins[:1])[self.ranks]
 
 
-def ranked(features: Features) -> list[Column]:
+def ranked(features: Features, run: Run) -> list[Column]:
     columns = []
     for start in range(0, len(features.levels), 8):  # a row's eight neighbours are read together
+        run.report(0)
         together = np.ascontiguousarray(features.values[:, start : start + 8].T)
         for values, levels in zip(together, features.levels[start:].tolist(), strict=False):
             ranks, count, blanks = _ranks(values)
@@ -105,7 +107,7 @@ def _quantile_bins(rows: Ints, grid: int | None) -> Codes:
 
 
 @cache
-def _orderings(levels: int) -> list[Codes]:
+def _orderings(levels: int) -> Codes:
     """The fewest orderings in which each set of levels without the last comes first once.
 
     They are the symmetric chains of de Bruijn, Tengbergen and Kruyswijk, with sets as bit masks.
@@ -117,4 +119,4 @@ def _orderings(levels: int) -> list[Codes]:
         chains = [chain for chain in longer + shorter if chain]
     # A level's bin is the number of its chain's sets that lack it.
     lacking = [~np.array([s for s in chain if s])[:, None] >> np.arange(levels) for chain in chains]
-    return [(bits & 1).sum(0).astype(np.uint32) for bits in lacking]
+    return np.array([(bits & 1).sum(0) for bits in lacking], np.uint32)
