@@ -6,6 +6,9 @@ import numpy as np
 
 from otr_core.basics.arrays import Features, Floats, Ints
 from otr_core.basics.run import Run
+from otr_core.engines.boosting import boost, held_out
+from otr_core.engines.grower import Binned
+from otr_core.engines.losses import Squares
 from otr_core.engines.regression import ridge
 from otr_core.learners.method import Method, Options
 from otr_core.rules.basis import Basis
@@ -23,7 +26,18 @@ def learn_on(usable: Ints, method: Method, scores: Scores, options: Options, run
         return method.learn(replace(scores, features=features), options, run)
     full = method.learn(scores, options, run)
     target = full.predict(scores.features.values)
-    parts = [Part(linear_fit(features, target, scores.units.weight, 1e-6), name="Linear summary")]
+    linear = linear_fit(features, target, scores.units.weight, 1e-6)
+    parts = [Part(linear, name="A summary in the covariates that the rule may use")]
+    if method.narrowing == "flexible" and len(usable):
+        left = target - linear.predict(features.values)
+        # What all arms share is fitted apart, or its far larger spread would decide every split.
+        shared = left.mean(1, keepdims=True)
+        binned, rng = Binned.of(features), run.rng("projection")
+        held = held_out(scores.units.cluster, rng)
+        for rest in (shared, left - shared):
+            loss = Squares(rest, scores.units.weight[:, None] * np.ones_like(rest))
+            trees = boost(binned, loss, 0 * rest, held, rng, run.part(1, 1), rounds=60)[0]
+            parts += [] if trees is None else [Part(trees)]
     return Model(scores.arms, tuple(parts), full.notes)
 
 

@@ -1,7 +1,9 @@
 """A result as plain text, for the command line."""
 
 from otr_core.analysis.result import Result
+from otr_core.report.groups import group_sentences
 from otr_core.report.sentences import PROCEDURE_NOTE, verdict_sentences, with_interval
+from otr_core.report.tree import tree_sentences
 
 
 def as_text(result: Result) -> str:
@@ -18,6 +20,7 @@ def as_text(result: Result) -> str:
         sections[f"What the rule ({rule.method}) recommends{at}"] = [
             *(f"{arm}: {share:.0%} of people" for arm, share in result.shares(number).items()),
             f"{result.agreement(number):.0%} already got their recommended arm.",
+            *(tree_sentences(rule.stage(number)) if rule.stage(number).model.tree else ()),
         ]
         sections[f"Checks{at}"] = [f"{c.title} {c.sentence} {c.next_step}" for c in checks.all]
     if len(compared := result.comparison()) > 1:
@@ -25,6 +28,8 @@ def as_text(result: Result) -> str:
             f"{row.method}: {row.gain:.3g} (95% interval {row.low:.3g} to {row.high:.3g})"
             for row in compared.itertuples()
         ]
+    if audit := result.groups:
+        sections[f"Groups of {audit.column}"] = group_sentences(audit, scale)
     sections["Findings"] = [f"[{f.severity}] {f.message}" for f in result.findings]
     return "\n\n".join(
         "\n".join([title, *(f"  {line}" for line in lines)])

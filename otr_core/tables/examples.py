@@ -110,6 +110,7 @@ EXAMPLES = {
             treatment="treatment",
             outcome="months",
             event="died",
+            event_value="yes",
             horizon=48,
             better="higher",
             covariates=["age", "marker", "stage"],

@@ -1,6 +1,7 @@
 """The outcome column as a response in which larger is better."""
 
 import math
+import re
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from otr_core.tables.treatment import quoted
 # The chance of still being followed at the horizon, in each arm: the least accepted, and advised.
 LEAST_FOLLOWED = 0.03
 WELL_FOLLOWED = 0.25
+# In a column named like this, 1 may well mean that there was no event.
+MARKS_NO_EVENT = re.compile("censor|cnsr|alive|surviv|free", re.IGNORECASE)
 
 
 def is_recorded(source: Source, spec: Spec) -> Bools:
@@ -57,7 +60,7 @@ def _marks(source: Source, name: str, spec: Spec) -> tuple[Floats, str]:
     held = quoted(levels[:6]) + " and more" * (len(levels) > 6)
     if spec.event_value is None:
         marks = [yes_no(level) for level in levels]
-        if None in marks:
+        if None in marks or (spec.event is not None and MARKS_NO_EVENT.search(name)):
             raise InputError(
                 f"“{name}” holds {held}. Say which counts as the event (`event_value`)."
             )

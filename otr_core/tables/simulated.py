@@ -26,7 +26,7 @@ def one_confounder(rng: Rng, people: int = 500) -> pd.DataFrame:
     )
 
 
-def three_arms(rng: Rng, people: int = 900) -> pd.DataFrame:
+def three_arms(rng: Rng, people: int = 2400) -> pd.DataFrame:
     """The best arm changes at a severity of 45, and again at 58."""
     severity, age = rng.normal(50, 10, people).round(), rng.normal(55, 12, people).round()
     level, years = (severity - 50) / 10, (age - 55) / 12

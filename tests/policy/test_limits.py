@@ -74,3 +74,10 @@ def test_an_arm_is_closed_where_nobody_got_it():
     assert "practically nobody got it where age is above 6" in advice["flags"][1]
     assert {"weak_overlap", "arm_closed"} <= codes(result)
     assert result.summary()["verdict"] == "no_proven_gain"
+
+
+def test_a_rule_on_fewer_covariates_keeps_a_curved_effect():
+    table = trial(1500, effect=0)
+    table["y"] += np.where((table.age - 50).abs() < 15, 2, -2) * (table.arm == "b")
+    rule = fit(table, method="auto", rule_covariates=["age"], evaluate=False).rule
+    assert list(rule.recommend(pd.DataFrame({"age": [25, 50, 75]})).recommended) == ["a", "b", "a"]

@@ -79,6 +79,7 @@ def test_known_chances_may_be_columns_and_leave_one_arm_out():
         ),
         ({}, {"forbid": [{"arm": arm, "when": []} for arm in "ab"]}, "open to everyone"),
         ({}, {"where": [{"column": "age", "test": ">", "value": 200}]}, "No row is left"),
+        ({"y": NUMBER + 1, "censored": NUMBER % 2}, {"event": "censored"}, "event_value"),
         ({"arm": "a"}, {}, "only one arm"),
         ({"arm": NUMBER / 7}, {}, "dose"),
         ({"y": 3}, {}, "constant"),
