@@ -17,14 +17,19 @@ from otr_core.basics.findings import Finding
 from otr_core.evidence.budget import budget_curves
 from otr_core.evidence.coefficients import coefficient_table
 from otr_core.evidence.comparators import Fixed, sequence_label
+from otr_core.evidence.groups import Audit, Record, audit_groups
 from otr_core.evidence.held_out import HeldOut
 from otr_core.evidence.leaves import TreeEvidence
 from otr_core.evidence.survival import survival_curves
+from otr_core.evidence.value import current_net
 from otr_core.policy.backward import arm_capacity, arm_costs
 from otr_core.policy.single_arm import single_arm_stage
 from otr_core.rules.rule import Rule
 from otr_core.rules.stage import Decision
 from otr_core.scoring.scores import Scores
+from otr_core.tables.groups import grouping
+from otr_core.tables.mapping import check_groups
+from otr_core.tables.source import Source
 from otr_core.tables.study import Study
 
 
@@ -72,10 +77,28 @@ class Result:
         stages = enumerate(zip(self.rule.stages, self.scores, strict=True))
         return tuple(TreeEvidence.of(self.study, i, self.rule.method, *own) for i, own in stages)
 
+    def audit(self, column: str, stage: int = 1) -> Audit | None:
+        """How the rule serves the groups of any column; None with evaluate=False."""
+        if self.testing is None or (verdict := self.rule.verdict) is None:
+            return None
+        study, index = self.study, stage - 1
+        source = Source.of(study.table, study.spec, study.units.row)
+        check_groups(source, study.spec, [column])
+        fitted = self.scores[index], self.decisions[index], self.testing.held
+        others = current_net(self.groundwork.whole), self.fixed[verdict.best_arm]
+        record = Record(study, index, *fitted, *others, verdict.causal)
+        return audit_groups(record, grouping(*source.input(column, keep_rare=True)))
+
+    @cached_property
+    def groups(self) -> Audit | None:
+        """The audit by the `group` column, if there is one."""
+        return None if self.study.spec.group is None else self.audit(self.study.spec.group)
+
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         found = [f for overlap in self.groundwork.overlap for f in overlap.findings]
         found += [*self.study.findings, *(f for s in self.rule.stages for f in s.model.notes)]
+        found += self.groups.findings if self.groups else ()
         for stage in self.rule.stages:
             for bar in (bar for bar in stage.bars if bar.learned):
                 message = f"“{stage.arms[bar.arm]}” is not always recommended: {bar.reason}."
@@ -140,6 +163,7 @@ class Result:
                 {"shares": self.shares(number), "agreement": self.agreement(number)}
                 for number in range(1, len(study.stages) + 1)
             ],
+            "groups": self.groups and self.groups.summary(),
             "findings": self.findings,
             "checks": [check for checks in self.checks for check in checks.all],
             "comparison": self.comparison().to_dict("records"),
@@ -181,10 +205,11 @@ class Result:
             rule.model.linear, rule, self.rule.scale, scores, self.people(stage)
         )
 
-    def survival_curves(self) -> pd.DataFrame | None:
+    def survival_curves(self, least_count: int = 0) -> pd.DataFrame | None:
         if self.study.outcome.event is None:
             return None
-        return survival_curves(self.groundwork.whole, self.testing and self.testing.held.stages[0])
+        advised = self.testing and self.testing.held.stages[0]
+        return survival_curves(self.groundwork.whole, advised, least_count)
 
     def budget_curves(self) -> pd.DataFrame | None:
         """Gain against spending. Without costs, the spend is the share of people given a seat."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from otr_core import __version__
 from otr_core.basics.errors import InputError
-from otr_core.cli import advise, fit, serve
+from otr_core.cli import advise, check, examples, experiment, export, fit, serve
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -21,6 +21,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands")
     fit.register(commands)
     advise.register(commands)
+    export.register(commands)
+    check.register(commands)
+    examples.register(commands)
+    experiment.register(commands)
     given = parser.parse_args(arguments)
     try:
         given.run(given)

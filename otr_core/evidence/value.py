@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from otr_core.basics.arrays import Floats
 from otr_core.evidence.comparators import Fixed
 from otr_core.evidence.held_out import HeldOut
 from otr_core.policy.backward import arm_costs
@@ -9,6 +10,12 @@ from otr_core.rules.verdict import Verdict
 from otr_core.scoring.crossfit import ScoredStudy
 
 ERRORS_FOR_POWER = 2.8  # a true gain of this many standard errors is shown four times in five
+
+
+def current_net(scored: ScoredStudy) -> Floats:
+    """(rows,) the response as it was, less the cost of the arm that was given."""
+    first = scored.study.stages[0]
+    return scored.response - arm_costs(scored.study, first)[first.arm]
 
 
 def judge(scored: ScoredStudy, held: HeldOut, fixed: dict[str, Fixed], causal: bool) -> Verdict:
@@ -21,7 +28,6 @@ def judge(scored: ScoredStudy, held: HeldOut, fixed: dict[str, Fixed], causal: b
     # For a rule that moves half of the people from the best choice to the next best.
     spread = scale.gain(units.mean((net[best] - net[(others or [best])[0]])[rows])).se
     current = scored.response[rows]
-    current_cost = arm_costs(study, study.stages[0])[study.stages[0].arm[rows]]
     # A gain within rounding error of 0 has an error just as small, and proves nothing.
     least = 1e-9 * abs(scale.factor) * float(np.std(current))
     proven = causal and all(gain.low > least for gain in gains.values())
@@ -34,6 +40,6 @@ def judge(scored: ScoredStudy, held: HeldOut, fixed: dict[str, Fixed], causal: b
         values={label: scale.value(units.mean(c.value[rows])) for label, c in fixed.items()},
         gains=gains,
         best_arm=best,
-        gain_over_current=scale.gain(units.mean(held.net - (current - current_cost))),
+        gain_over_current=scale.gain(units.mean(held.net - current_net(scored)[rows])),
         detectable_gain=ERRORS_FOR_POWER * spread / 2**0.5,
     )

@@ -50,7 +50,7 @@ def build_study(table: pd.DataFrame, spec: Spec) -> Study:
     return replace(study, findings=tuple(findings))
 
 
-def _check_roles(source: Source, spec: Spec) -> None:
+def _roles(source: Source, spec: Spec) -> dict[str, str]:
     """Each column has one place in time, so that nothing later can reach an earlier rule."""
     timeline: list[tuple[str, str]] = []
     for number, stage in enumerate(spec.decisions, 1):
@@ -63,13 +63,24 @@ def _check_roles(source: Source, spec: Spec) -> None:
         if roles.setdefault(source.name(name), role) != role:
             first = roles[source.name(name)]
             raise InputError(f"“{name}” is both {first} and {role}. A column can have one role.")
+    return roles
+
+
+def check_groups(source: Source, spec: Spec, names: list[str]) -> None:
+    """Groups must be known before the first decision."""
+    roles = _roles(source, spec)
+    first_stage = {source.name(name) for name in spec.decisions[0].covariates}
+    for name in names:
+        if source.name(name) in roles.keys() - first_stage:
+            raise InputError(f"“{name}” cannot define groups: it is {roles[source.name(name)]}.")
+
+
+def _check_roles(source: Source, spec: Spec) -> None:
+    roles = _roles(source, spec)
     for name in spec.rule_covariates or ():
         if not roles.get(source.name(name), "").startswith("a covariate"):
             raise InputError(f"`rule_covariates` names “{name}”, which is not a covariate.")
-    first_stage = {source.name(name) for name in spec.decisions[0].covariates}
-    for name in [*spec.subgroups, *filter(None, [spec.group])]:
-        if source.name(name) in roles.keys() - first_stage:
-            raise InputError(f"“{name}” cannot define groups: it is {roles[source.name(name)]}.")
+    check_groups(source, spec, [*spec.subgroups, *filter(None, [spec.group])])
     for ban in spec.forbid:
         earlier = [n for s in spec.decisions[: ban.stage] for n in s.covariates]
         earlier += [n for s in spec.decisions[: ban.stage - 1] for n in s.treatments]

@@ -46,13 +46,7 @@ def blend(average: Parameters, latest: Parameters, share: float) -> Parameters:
     return jax.tree.map(lambda old, new: old + share * (np.asarray(new) - old), average, latest)
 
 
-# One thread each: fits already run side by side, and sums must not depend on the number of cores.
-@partial(
-    jax.jit,
-    static_argnums=0,
-    donate_argnums=2,
-    compiler_options={"xla_cpu_multi_thread_eigen": False},
-)
+@partial(jax.jit, static_argnums=0, donate_argnums=2)
 def descend(shape: Shape, settings: Settings, state: State, batches: Batches) -> State:
     def step(state: State, batch: Batches) -> tuple[State, None]:
         slopes, log_shares = jax.grad(_loss, has_aux=True)(

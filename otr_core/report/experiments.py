@@ -1,0 +1,56 @@
+"""An experiment's results in plain text."""
+
+from typing import Any
+
+import pandas as pd
+
+from otr_core.analysis.paired import ERRORS, FACTORS, GAP, Experiment
+from otr_core.basics.rounding import plain
+
+READING_NOTE = (
+    "A change counts as real when its 95% interval, which is paired and rests on the data sets, "
+    "leaves out 0. Among many intervals, one in twenty does so by chance."
+)
+
+
+def cell_label(row: Any) -> str:
+    """Such as "tarnet, DRO, folds 5"."""
+    parts = [row.method, "DRO" * (row.group_dro == "on"), "heads" * (row.group_heads == "on")]
+    return ", ".join(filter(None, [*parts, row.folds and f"folds {row.folds}"]))
+
+
+def change_label(row: Any) -> str:
+    return f"{row.method}, {row.change}" if row.method else row.change
+
+
+def change_table(changes: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `Experiment.changes`, ready to show."""
+    rows = []
+    for row in changes.itertuples():
+        size, answer = f"{row.estimate:+.1%}", "Too few data sets"
+        if row.datasets > 1:
+            size += f" ({row.low:+.1%} to {row.high:+.1%})"
+            answer = f"Yes, {'smaller' if row.high < 0 else 'larger'}" if row.real else "Not shown"
+        rows.append((change_label(row), row.group, size, answer))
+    return pd.DataFrame(rows, columns=["Comparison", "Group", "Change in error", "Real?"])
+
+
+def change_lines(found: Experiment) -> list[str]:
+    """Errors and their paired changes on test rows, by study."""
+    lines, errors, changes = [], found.errors, found.changes
+    for study in found.runs.study.unique():
+        for measure, title in ERRORS.items():
+            own, paired = (
+                t[(t.study == study) & (t.measure == measure) & (t.rows == "test")]
+                for t in (errors, changes)
+            )
+            lines.append(f"{study}: {title.lower()} on test rows")
+            cells = own[own.group != GAP].groupby(["method", *FACTORS], sort=False)
+            for _, cell in cells:
+                rows = list(cell.itertuples())
+                shown = "; ".join(f"{row.group}: {plain(row.estimate)}" for row in rows)
+                lines.append(f"  {cell_label(rows[0])}. {shown}")
+            if len(paired):
+                lines += ["", *change_table(paired).to_string(index=False).splitlines()]
+            lines.append("")
+    return [*lines, READING_NOTE]
