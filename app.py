@@ -22,8 +22,12 @@ LEARN = [
     ("results", "4. Results", "insights"),
     ("checks", "5. Checks", "fact_check"),
 ]
-USE: list[tuple[str, str, str]] = []
-FURTHER: list[tuple[str, str, str]] = []
+USE = [
+    ("recommend", "Recommend", "person"),
+    ("download", "Download", "download"),
+    ("check_rule", "Check a rule", "rule"),
+]
+FURTHER = [("groups", "Groups", "groups"), ("experiments", "Experiments", "science")]
 DESK = USE[:1]  # all that a desk-only server offers
 
 

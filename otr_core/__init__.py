@@ -11,10 +11,12 @@ _HOMES = {
     "Result": "analysis.result",
     "Rule": "rules.rule",
     "Spec": "basics.spec",
+    "check_rule": "analysis.checking",
     "fit": "analysis.fitting",
     "load_rule": "rules.rule",
     "optimal_tree": "engines.exact",
     "read_table": "tables.reading",
+    "report_html": "report.document",
 }
 __all__ = list(_HOMES)
 

@@ -8,6 +8,7 @@ from msgspec import structs
 from threadpoolctl import ThreadpoolController
 
 from otr_core import __version__
+from otr_core.analysis.checking import question_to_keep
 from otr_core.analysis.groundwork import Groundwork, lay_groundwork
 from otr_core.analysis.result import Result, Testing
 from otr_core.basics.run import Progress, Run
@@ -18,6 +19,7 @@ from otr_core.evidence.held_out import HeldOut, advise_block
 from otr_core.evidence.value import judge
 from otr_core.learners.registry import method_and_options
 from otr_core.policy.backward import Recipe, Regime, learn_regime
+from otr_core.policy.imitation import imitate
 from otr_core.rules.rule import Rule
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.tables.mapping import build_study
@@ -101,4 +103,10 @@ def _conclude(ground: Groundwork, trials: dict[str, list[Trial]], run: Run) -> R
         )
     cautions = tuple(f for o in ground.overlap for f in o.findings if f.severity == "serious")
     rule = Rule(stages, study.outcome.scale, winner, len(study), __version__, verdict, cautions)
+    short_trees = {
+        index + 1: imitate(study, index, stage, regime.scores[index], run)
+        for index, stage in enumerate(stages)
+        if not stage.model.is_formula
+    }
+    rule = structs.replace(rule, question=question_to_keep(study), short_trees=short_trees)
     return Result(rule, ground, regime.scores, fixed, testing)

@@ -15,6 +15,11 @@ def roundest_between(low: float, high: float) -> float:
     return float(low)
 
 
+def decimals_for(precision: float) -> int:
+    """How many decimals a figure with this standard error earns."""
+    return max(-math.floor(math.log10(precision / 2)), 0)
+
+
 def plain(value: float, digits: int = 3) -> str:
     """About `digits` significant digits; whole numbers are never cut or given an exponent."""
     if value == 0 or not math.isfinite(value):

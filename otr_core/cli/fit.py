@@ -66,6 +66,10 @@ def fit(given: argparse.Namespace) -> None:
         result = run(table, spec, console.ProgressLine())
     if given.out:
         result.rule.save(given.out, given.overwrite)
+    if given.report:
+        from otr_core.report.document import report_html
+
+        console.emit(report_html(result, given.file.name).encode(), given.report, given.overwrite)
     console.say(json.dumps(result.summary(), indent=2) if given.json else as_text(result))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.run import Run
 from otr_core.policy.backward import arm_capacity, arm_costs
-from otr_core.rules.stage import StageRule
+from otr_core.rules.stage import Decider
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.tables.study import NOT_REACHED, Study
 
@@ -27,7 +27,7 @@ def sequence_label(study: Study, arms: Sequence[int]) -> str:
     return THEN.join(stage.arms[arm] for stage, arm in zip(study.stages, arms, strict=True))
 
 
-def fixed_choices(scored: ScoredStudy, rules: Sequence[StageRule], run: Run) -> dict[str, Fixed]:
+def fixed_choices(scored: ScoredStudy, rules: Sequence[Decider], run: Run) -> dict[str, Fixed]:
     """Every sequence that was tried, under the same bars and capacity as the rule.
 
     Whoever an arm is closed to, or has no seat for, gets the next best on average. Otherwise a rule

@@ -8,7 +8,7 @@ import numpy as np
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.run import Run
 from otr_core.policy.backward import arm_costs
-from otr_core.rules.stage import StageRule
+from otr_core.rules.stage import Decider
 from otr_core.scoring.crossfit import ScoredStudy
 
 
@@ -50,7 +50,7 @@ class HeldOut:
 
 
 def advise_block(
-    scored: ScoredStudy, rules: Sequence[StageRule], block: slice, number: int, run: Run
+    scored: ScoredStudy, rules: Sequence[Decider], block: slice, number: int, run: Run
 ) -> HeldOut:
     """Score the rows in `block` of the whole study under `rules`, backwards through the stages."""
     study, value, advised = scored.study, scored.response, []

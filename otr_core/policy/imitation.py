@@ -21,23 +21,15 @@ SMALLEST_LEAF = 20
 WORK = 0.01  # estimated seconds
 
 
-def imitate(
-    study: Study, index: int, rule: StageRule, scores: Scores, run: Run
-) -> ShortTree | None:
-    """The tree that the rule's own predictions value most; None if the rule needs no stand-in."""
-    if rule.model.is_formula:
-        return None
+def imitate(study: Study, index: int, rule: StageRule, scores: Scores, run: Run) -> ShortTree:
+    """The tree that the rule's own predictions value most."""
     stage, count = study.stages[index], len(scores.arm)
     rows = np.sort(run.rng("short tree").permutation(count)[:MOST_ROWS])
     x = stage.take(np.arange(len(study))[stage.reached][rows]).rule_x
     full, costs = rule.decide(x), rule.prices - rule.seat_prices
+    features = scores.features.take(rows).select(stage.usable)
     predicted = replace(
-        scores,
-        features=scores.features.take(rows).select(stage.usable),
-        arm=scores.arm[rows],
-        units=scores.units.take(rows),
-        predictions=full.response,
-        doubly_robust=full.response,
+        scores.take(rows), features=features, predictions=full.response, doubly_robust=full.response
     )
     weight, limits = predicted.units.weight, Limits(DEPTH, min(SMALLEST_LEAF, len(x)), 32, WORK)
 

@@ -1,11 +1,14 @@
 """The verdict and the rule in plain words. All of it is text: escape it before marking it up."""
 
-import math
+from typing import Literal
 
 from otr_core.basics.estimate import Interval
-from otr_core.basics.rounding import plain
+from otr_core.basics.rounding import decimals_for, plain
 from otr_core.rules.outcome import Scale
 from otr_core.rules.rule import Rule
+from otr_core.rules.verdict import Verdict
+
+Tone = Literal["good", "warning", "serious"]
 
 PROCEDURE_NOTE = (
     "Each person was advised by a rule that had not seen them. Those rules learned from fewer "
@@ -29,13 +32,27 @@ def with_interval(found: Interval, scale: Scale) -> str:
 def _number(value: float, precision: float | None) -> str:
     if not precision or precision < 1e-9:
         return plain(value)
-    decimals = max(-math.floor(math.log10(precision / 2)), 0)
+    decimals = decimals_for(precision)
     return f"{round(value, decimals) + 0.0:,.{decimals}f}"
 
 
-def verdict_sentences(rule: Rule) -> list[str]:
-    """What follows `rule.headline`."""
+def tone(rule: Rule) -> Tone:
+    """The colour of a rule's headline."""
+    serious = any(caution.severity == "serious" for caution in rule.cautions)
+    return "serious" if serious else verdict_tone(rule.verdict)
+
+
+def verdict_tone(verdict: Verdict | None) -> Tone:
+    if verdict and not verdict.causal:
+        return "serious"
+    return "good" if verdict and verdict.verdict == "personalize" else "warning"
+
+
+def verdict_sentences(rule: Rule, with_level: bool = True) -> list[str]:
+    """What follows `rule.headline`: the gains and, `with_level`, the average outcome."""
     verdict, scale = rule.verdict, rule.scale
+    if verdict is None and rule.method == "single_arm":
+        return ["Everyone gets the choice that did best on average, if it is open to them."]
     if verdict is None:
         return ["Nothing shows whether this rule does better than another."]
     if not verdict.causal:
@@ -52,7 +69,7 @@ def verdict_sentences(rule: Rule) -> list[str]:
         f"{with_interval(verdict.gain_over_current, scale)}.",
         f"Under the rule, “{scale.name}” averaged {with_interval(verdict.rule, scale)}; "
         f"{scale.better} is better, and a positive gain is an improvement.",
-    ]
+    ][: 1 + with_level]
     if verdict.verdict == "no_proven_gain":
         if unbeaten := [arm for arm, gain in verdict.gains.items() if gain.low <= 0]:
             listed = ", ".join(f"“{arm}”" for arm in unbeaten[:4]) + " and more" * (

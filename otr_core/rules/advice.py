@@ -5,9 +5,11 @@ import pandas as pd
 
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
+from otr_core.rules.encoder import Input
 from otr_core.rules.outcome import Scale
 from otr_core.rules.stage import Decision, StageRule
 
+DISCLAIMER = "This is decision support, not a validated medical device. A person decides."
 UNTRIED = "nobody in this group of the tree got it"
 
 
@@ -65,20 +67,25 @@ def texts(choices: list[str], index: Ints) -> pd.api.extensions.ExtensionArray:
     return pd.array(choices, dtype=str).take(index)
 
 
+def unfamiliar_flag(column: Input) -> str:
+    if column.is_category:
+        return f"{column.name} is a category not learned from, and is treated as blank"
+    return f"{column.name} is outside the training range ({column.span})"
+
+
+def blank_flag(column: Input) -> str:
+    return f"{column.name} is blank" + ", which it never was in training" * (not column.blank_share)
+
+
 def flags(rule: StageRule, x: Floats, unfamiliar: Bools) -> pd.api.extensions.ExtensionArray:
     """Per person, everything that calls for care, as one text."""
     raised: list[tuple[str, Bools]] = []
     used = set(rule.used)
     for index, column in enumerate(rule.encoder.inputs):
-        if column.is_category:
-            problem = "is a category not learned from, and is treated as blank"
-        else:
-            span = f"{column.show(column.low)} to {column.show(column.high)}"
-            problem = f"is outside the training range ({span})"
-        raised.append((f"{column.name} {problem}", unfamiliar[:, index]))
+        raised.append((unfamiliar_flag(column), unfamiliar[:, index]))
         if index in used and not column.blank_share:
             blank = np.isnan(x[:, index]) & ~unfamiliar[:, index]
-            raised.append((f"{column.name} is blank, which it never was in training", blank))
+            raised.append((blank_flag(column), blank))
     for bar in rule.bars:
         message = f"{rule.arms[bar.arm]} is ruled out: {bar.reason}"
         raised.append((message, rule.encoder.meets(bar.when, x)))

@@ -90,6 +90,17 @@ class Input(Struct, frozen=True):
         digits = 0 if self.whole else 1 - math.floor(math.log10(self.spread or 1))
         return float(round(self.mean, digits))
 
+    @property
+    def step(self) -> float:
+        """A power of ten that divides a number's range into a hundred to a thousand parts."""
+        step = 10.0 ** (math.floor(math.log10(self.high - self.low or 1)) - 2)
+        return max(step, 1.0) if self.whole else step
+
+    @property
+    def span(self) -> str:
+        """A number's training range."""
+        return f"{self.show(self.low)} to {self.show(self.high)}"
+
     def encode(self, column: pd.Series) -> tuple[Floats, Bools]:
         """Coded values, and which of them lie outside what training saw."""
         column = recoded(column, self.recode)

@@ -42,6 +42,11 @@ class Model(Struct, frozen=True, eq=False):
         only = self._only()
         return only if isinstance(only, Linear) and only.intercepts.size == self.arms else None
 
+    @property
+    def is_formula(self) -> bool:
+        """Whether it can be written out: one readable tree, or a sum of linear parts."""
+        return self.tree is not None or all(isinstance(p.predictor, Linear) for p in self.parts)
+
     def _only(self) -> Predictor | None:
         alone = len(self.parts) == 1 and self.parts[0].weight == 1
         return self.parts[0].predictor if alone else None

@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from msgspec import Struct
+from msgspec.structs import replace
 
 from otr_core.basics.errors import InputError
 from otr_core.basics.findings import Finding
-from otr_core.basics.spec import Label
-from otr_core.rules import advice, file
+from otr_core.basics.spec import Label, Spec
+from otr_core.rules import advice, exports, file
 from otr_core.rules.checks import require
 from otr_core.rules.outcome import Scale
+from otr_core.rules.short_tree import ShortTree
 from otr_core.rules.stage import StageRule
 from otr_core.rules.verdict import Verdict
 
@@ -27,6 +29,8 @@ class Rule(Struct, frozen=True, eq=False):
     release: str  # of OTR Advisor
     verdict: Verdict | None = None  # absent when fitted with evaluate=False
     cautions: tuple[Finding, ...] = ()
+    question: Spec | None = None  # the settings that a check on new outcomes starts from
+    short_trees: dict[int, ShortTree] = {}  # for each stage number that is no tree or formula
 
     def stage(self, number: int = 1) -> StageRule:
         if number not in range(1, len(self.stages) + 1):
@@ -35,6 +39,8 @@ class Rule(Struct, frozen=True, eq=False):
 
     @property
     def headline(self) -> str:
+        if self.method == "single_arm" and not self.cautions:
+            return "One choice for everyone, without personalizing"
         return self.verdict.headline if self.verdict else "Not tested on held-out people"
 
     def recommend(self, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
@@ -66,6 +72,28 @@ class Rule(Struct, frozen=True, eq=False):
 
         return allocation(self.stage(stage), self.scale, self.headline, _table(people), seats)
 
+    def export(self, format: str, stage: int = 1, dialect: str = "sqlite") -> bytes:
+        """One stage as "html", "sql", "python" or "joblib". See docs/handover.md."""
+        return exports.export(self, format, stage, dialect)
+
+    def short_tree(self) -> "Rule":
+        """The rule with a short tree in place of each stage that cannot be written out."""
+        if not self.short_trees:
+            return self
+        stages = tuple(
+            self.short_trees[number].in_place_of(stage) if number in self.short_trees else stage
+            for number, stage in enumerate(self.stages, 1)
+        )
+        losses = (Finding("short_tree", "warning", text) for text in self.short_tree_losses())
+        cautions = (*self.cautions, *losses)
+        return replace(self, stages=stages, method="short_tree", cautions=cautions, short_trees={})
+
+    def short_tree_losses(self) -> list[str]:
+        return [
+            f"Decision {number}: " * (len(self.stages) > 1) + short.in_words(self.scale)
+            for number, short in self.short_trees.items()
+        ]
+
     def to_bytes(self) -> bytes:
         return file.encode(self)
 
@@ -76,6 +104,8 @@ class Rule(Struct, frozen=True, eq=False):
     def check(self) -> None:
         """Raise ValueError unless advising is safe."""
         require(self.stages, "it has no stage")
+        conditions = sum(len(bar.when) for stage in self.stages for bar in stage.bars)
+        require(conditions <= 2000, "it has too many conditions")
         require(self.scale.factor != 0, "the outcome has no direction")
         if self.verdict is not None:
             compared = self.verdict.gains.keys()
@@ -83,6 +113,9 @@ class Rule(Struct, frozen=True, eq=False):
             require(whole, "the verdict lacks an arm")
         for stage in self.stages:
             stage.check()
+        for number, short in self.short_trees.items():
+            require(short.model.tree is not None, "a short tree is no tree")
+            short.in_place_of(self.stage(number)).check()
 
 
 def load_rule(source: str | Path | bytes, name: str = "The rule file") -> Rule:

@@ -1,11 +1,12 @@
 """The rule for one decision. `StageRule.decide` is the only place where an arm gets chosen."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from msgspec import Struct
 
 from otr_core.basics.arrays import Bools, Floats, Ints
+from otr_core.basics.limits import MAX_ARMS
 from otr_core.basics.spec import Condition
 from otr_core.rules.checks import require
 from otr_core.rules.encoder import Encoder
@@ -53,6 +54,14 @@ class Decision(NamedTuple):
     net: Floats  # (people, arms) less prices, and −∞ where the arm is closed
 
 
+class Decider(Protocol):
+    """All that the evidence asks of a rule."""
+
+    def decide(self, x: Floats) -> Decision: ...
+
+    def allowed(self, x: Floats) -> Bools: ...
+
+
 class StageRule(Struct, frozen=True, eq=False):
     treatment: tuple[str, ...]  # the training table's columns
     arms: tuple[str, ...]
@@ -96,6 +105,7 @@ class StageRule(Struct, frozen=True, eq=False):
         """Raise ValueError unless deciding is safe."""
         arms = len(self.arms)
         require(len(set(self.arms)) == arms == self.model.arms > 1, "the arms do not match")
+        require(arms <= MAX_ARMS, "it has too many arms")
         require(0 <= self.reference < arms, "the reference is not an arm")
         require(self.prices.shape == self.seat_prices.shape == (arms,), "an arm lacks a price")
         self.encoder.check()

@@ -26,6 +26,11 @@ class Verdict(Struct, frozen=True):
         return self.gains[self.best_arm]
 
     @property
+    def precision(self) -> float:
+        """Of one person's figures, for rounding: they are rougher than an average gain."""
+        return 2 * self.gain_over_current.se
+
+    @property
     def headline(self) -> str:
         if not self.causal:
             return "No causal verdict: the arms went to people too different to compare"

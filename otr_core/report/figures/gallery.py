@@ -9,14 +9,18 @@ from otr_core.report.figures import checks, effects, regions, tree, value
 from otr_core.report.figures.theme import Exhibit
 
 
-def of_verdict(result: Result) -> Iterator[Exhibit]:
-    rule, spec = result.rule, result.study.spec
+def of_verdict(result: Result, least_count: int = 0, with_levels: bool = True) -> Iterator[Exhibit]:
+    """Without levels, only differences between outcomes are drawn."""
+    rule, spec, drawn = result.rule, result.study.spec, []
     if rule.verdict is not None:
         yield value.gains(rule, rule.verdict)
-        yield value.values(rule, rule.verdict)
-    yield value.arms(result)
+    if with_levels:
+        drawn = [
+            rule.verdict and value.values(rule, rule.verdict),
+            value.survival(result, least_count),
+        ]
     budget = value.budget(result) if spec.costs or spec.capacity else None
-    yield from filter(None, [value.comparison(result), value.survival(result), budget])
+    yield from filter(None, [*drawn, value.comparison(result), budget])
 
 
 def of_rule(result: Result, stage: int = 1, least_count: int = 0) -> Iterator[Exhibit]:

@@ -99,8 +99,8 @@ def comparison(result: Result) -> Exhibit | None:
     )
 
 
-def survival(result: Result) -> Exhibit | None:
-    if (curves := result.survival_curves()) is None:
+def survival(result: Result, least_count: int = 0) -> Exhibit | None:
+    if (curves := result.survival_curves(least_count)) is None:
         return None
     arms = result.rule.stages[0].arms
     made = figure(result.study.spec.outcome, "Still without the event", hovermode="x unified")

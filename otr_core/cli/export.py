@@ -1,0 +1,35 @@
+"""`otr export`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from otr_core.cli import console
+from otr_core.rules.exports import DIALECTS, FORMATS
+
+
+def register(commands: console.Commands) -> None:
+    command = commands.add_parser("export", help="write a rule in a form that works without otr")
+    command.add_argument("rule", type=Path, help="a saved rule")
+    command.add_argument("--format", choices=FORMATS, required=True)
+    console.add_output(command, "the file to write; standard output by default")
+    command.add_argument("--dialect", choices=DIALECTS, default="sqlite", help="of the SQL")
+    command.add_argument("--stage", type=int, default=1)
+    command.add_argument(
+        "--short-tree",
+        action="store_true",
+        help="if the rule is neither a tree nor linear, export its nearest short tree",
+    )
+    command.set_defaults(run=export)
+
+
+def export(given: argparse.Namespace) -> None:
+    from otr_core.rules.rule import load_rule
+
+    rule = load_rule(given.rule)
+    chosen = rule.short_tree() if given.short_tree else rule
+    console.emit(
+        chosen.export(given.format, given.stage, given.dialect), given.out, given.overwrite
+    )
+    for line in rule.short_tree_losses() if given.short_tree else ():
+        print(console.CONTROL_CHARACTERS.sub("?", line), file=sys.stderr)

@@ -1,0 +1,50 @@
+"""The advice for a file of people, for the screen. `advised` is a rule's advice or allocation."""
+
+import pandas as pd
+
+from otr_core.basics.rounding import decimals_for
+from otr_core.report.figures.theme import unit
+from otr_core.rules.advice import beside
+from otr_core.rules.rule import Rule
+
+TITLES = {
+    "next_best": "Next best",
+    "advantage": "Lead",
+    "advantage_low": "Lead from",
+    "advantage_high": "Lead to",
+    "too_close": "Too close to call",
+    "waiting_for": "Waiting for",
+    "waiting_place": "Place in line",
+    "benefit_forgone": "Benefit forgone",
+}
+
+
+def cohort_sentence(advised: pd.DataFrame) -> str:
+    def tally(column: str) -> str:
+        counts = advised[column][advised[column] != ""].value_counts()
+        return ", ".join(f"“{arm}” for {count:,}" for arm, count in counts.items())
+
+    parts = [f"Among these {len(advised):,} people, the rule picks {tally('recommended')}."]
+    if "waiting_for" in advised and (waiting := (advised.waiting_for != "").sum()):
+        parts.append(f"Waiting for a seat: {waiting:,}.")
+    if "too_close" in advised and (close := advised.too_close.sum()):
+        parts.append(f"Too close to call: {close:,}.")
+    if flagged := (advised["flags"] != "").sum():
+        parts.append(f"With a flag to read: {flagged:,}.")
+    return " ".join(parts)
+
+
+def cohort_list(rule: Rule, people: pd.DataFrame, advised: pd.DataFrame) -> pd.DataFrame:
+    """Rounded, in the units of one person's sheet, and led by the file's first column."""
+    shown, factor = advised.drop(columns="verdict"), unit(rule.scale)
+    amounts = shown.select_dtypes("float").columns
+    error = factor * rule.verdict.precision if rule.verdict else 0
+    shown[amounts] = (factor * shown[amounts]).round(decimals_for(error or 0.01))
+    shown.columns = [
+        TITLES.get(name, name[0].upper() + name[1:])
+        + " (in 100)" * (name in amounts and factor > 1)
+        for name in shown
+    ]
+    both = beside(people, shown)
+    first = both.columns[len(shown.columns) :][:1]
+    return both[[*first, *both.columns.drop(first)]]

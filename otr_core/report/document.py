@@ -1,0 +1,169 @@
+"""The report for a committee: one HTML file, with nothing in it about any one person."""
+
+import datetime
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+from plotly.offline import get_plotlyjs
+
+from otr_core.analysis.result import Result
+from otr_core.basics.rounding import plain
+from otr_core.basics.templates import template
+from otr_core.evidence.overlap import term_names
+from otr_core.learners.registry import METHODS
+from otr_core.report import disclosure, methods, people
+from otr_core.report.disclosure import LEAST_COUNT, WITHHELD
+from otr_core.report.figures import gallery
+from otr_core.report.figures.theme import CONFIG, Exhibit
+from otr_core.report.groups import gap_table, group_table
+from otr_core.report.sentences import tone, verdict_sentences, with_interval
+from otr_core.report.tree import hides_counts, leaf_table, tree_sentences
+from otr_core.rules.advice import DISCLAIMER
+from otr_core.rules.basis import Term
+
+MOST_COEFFICIENTS = 120
+
+
+def report_html(result: Result, name: str = "") -> str:
+    """`name` says which table was fitted."""
+    result = disclosure.without_rare_labels(result)
+    rule, study = result.rule, result.study
+    few_events = disclosure.has_few_events(result)
+    # With few events, an average outcome times the size of its arm would be a small count.
+    sentences = verdict_sentences(rule, with_level=not few_events)
+    where = tuple(condition for condition in study.spec.where if condition.column != study.spec.id)
+    return template(__package__, "report.html").render(
+        name=name,
+        today=datetime.date.today(),
+        rule=rule,
+        tone=tone(rule),
+        verdict=sentences,
+        question=methods.question(result),
+        flow=people.flow(study),
+        baseline=people.baseline(study),
+        methods=methods.methods_paragraph(result),
+        method=METHODS[rule.method].title,
+        arms=_arms(result, few_events),
+        verdict_exhibits=_drawn(gallery.of_verdict(result, LEAST_COUNT, not few_events)),
+        stages=[_stage(result, number) for number in range(1, len(rule.stages) + 1)],
+        findings=[structs.replace(f, message=disclosure.safe_message(f)) for f in result.findings],
+        audit=_audit(result),
+        assumptions=methods.assumptions(result),
+        settings=structs.replace(study.spec, where=where).to_json().decode(),
+        filters_on_ids=where != study.spec.where,
+        versions=methods.versions(),
+        disclaimer=DISCLAIMER,
+        plotly=get_plotlyjs(),
+        config=CONFIG | {"responsive": False},
+    )
+
+
+def _drawn(exhibits: Iterable[Exhibit]) -> list[dict[str, str]]:
+    return [
+        {"title": shown.title, "caption": shown.caption, "figure": shown.figure.to_json()}
+        for shown in exhibits
+        if shown.figure.data
+    ]
+
+
+def _arms(result: Result, few_events: bool) -> pd.DataFrame:
+    scale, means, reference = result.rule.scale, result.arm_means(), result.summary()["reference"]
+    rows = [
+        (
+            label,
+            WITHHELD if few_events else with_interval(scale.value(mean), scale),
+            ""
+            if label == reference
+            else with_interval(scale.contrast(mean - means[reference]), scale),
+        )
+        for label, mean in means.items()
+    ]
+    columns = ["Had everyone got", "Average (95% interval)", f"Difference from “{reference}”"]
+    return pd.DataFrame(rows, columns=columns).replace(r"\(95% interval ", "(", regex=True)
+
+
+def _stage(result: Result, number: int) -> dict[str, Any]:
+    rule, scores = result.rule.stage(number), result.scores[number - 1]
+    small_arm = disclosure.is_small(np.bincount(scores.arm)).any()
+    reworded = {finding.message: disclosure.safe_message(finding) for finding in result.findings}
+    checks = []
+    for check in result.checks[number - 1].all:
+        # The overlap figure counts those who did not get each arm.
+        hidden = check.code == "overlap" and small_arm
+        exhibits = [] if hidden else _drawn(gallery.of_check(result, check, LEAST_COUNT))
+        sentence = reworded.get(check.sentence, check.sentence)
+        checks.append({"check": check, "sentence": sentence, "exhibits": exhibits})
+    short = result.rule.short_trees.get(number)
+    return {
+        "number": number,
+        "sentences": tree_sentences(short.in_place_of(rule) if short else rule),
+        "loss": short and short.in_words(result.rule.scale),
+        "leaves": _leaves(result, number),
+        "coefficients": _coefficients(result, number),
+        "exhibits": _drawn(gallery.of_rule(result, number, LEAST_COUNT)),
+        "checks": checks,
+    }
+
+
+def _leaves(result: Result, number: int) -> pd.DataFrame | None:
+    if (evidence := result.trees[number - 1]) is None:
+        return None
+    table, tree = leaf_table(evidence), evidence.rule.model.tree
+    assert tree is not None
+    compared = [
+        tree.counts[leaf.Index, [evidence.rule.arms.index(arm) for arm in (leaf.arm, leaf.against)]]
+        for leaf in evidence.leaves.itertuples()
+    ]
+    table.loc[disclosure.is_small(compared).any(1), ["Lead", "95% interval"]] = WITHHELD
+    hidden = hides_counts(evidence.rule, LEAST_COUNT)
+    return table.assign(People=WITHHELD if hidden else table.People.map("{:,}".format))
+
+
+def _coefficients(result: Result, number: int) -> pd.DataFrame | None:
+    """Without those of a level or a blank that few people in some arm have, or lack."""
+    rule, table = result.rule.stage(number), result.coefficients(number)
+    if table is None or rule.model.linear is None or len(table) > MOST_COEFFICIENTS:
+        return None
+    basis, arm, sparse = rule.model.linear.basis, result.scores[number - 1].arm, []
+    columns = basis.expand(result.people(number)).T
+    for name, column, term in zip(
+        term_names(basis, rule.encoder), columns, basis.term, strict=True
+    ):
+        if term != Term.VALUE or len(np.unique(column)) <= people.FEW_VALUES:
+            sides = column == column.min(), column == column.max()
+            sparse += [name] * any(disclosure.is_small(np.bincount(arm[s])).any() for s in sides)
+    cells = [f"{plain(r.estimate)} ({plain(r.low)} to {plain(r.high)})" for r in table.itertuples()]
+    table = table.assign(cell=np.where(table.term.isin(sparse), WITHHELD, cells))
+    by_arm = {label: rows.cell.tolist() for label, rows in table.groupby("arm", sort=False)}
+    terms = table.term[table.arm == table.arm.iloc[0]].tolist()
+    return pd.concat([pd.DataFrame({"Term": terms}), pd.DataFrame(by_arm)], axis=1)
+
+
+def _audit(result: Result) -> dict[str, Any] | None:
+    if (audit := result.groups) is None:
+        return None
+    scale, shares = result.rule.scale, audit.measures[audit.measures.measure == "share"]
+    code, advised = result.study.group.code, result.decisions[0].arm  # type: ignore[union-attr]
+    arms = len(result.rule.stage().arms)
+    counts = np.array(
+        [np.bincount(advised[code == own], minlength=arms) for own in np.unique(code)]
+    )
+    cells = np.where(
+        disclosure.withheld(counts),
+        WITHHELD,
+        shares.estimate.map("{:.0%}".format).to_numpy().reshape(-1, arms),
+    )
+    advice = pd.DataFrame(cells, columns=[f"Advised “{arm}”" for arm in shares.arm[:arms]])
+    groups = group_table(audit, scale).drop(columns="Held out")
+    large = groups.People >= LEAST_COUNT
+    groups["People"] = groups.People.map(disclosure.about)
+    gaps = gap_table(audit, scale)[audit.gaps.differs & (audit.gaps.measure != "share")]
+    return {
+        "column": audit.column,
+        "tables": [groups[large], pd.concat([groups.Group, advice], axis=1)[large]],
+        "gaps": gaps.iloc[:, :-1],
+        "some_left_out": not large.all(),
+    }

@@ -1,0 +1,103 @@
+"""What was asked, what was done and what it rests on, in prose that follows the settings."""
+
+import platform
+from importlib import metadata
+
+from otr_core import __version__
+from otr_core.analysis.result import Result
+from otr_core.basics.rounding import plain
+from otr_core.learners.registry import METHODS
+from otr_core.report.sentences import PROCEDURE_NOTE
+from otr_core.rules.advice import DISCLAIMER
+from otr_core.tables.treatment import quoted
+
+LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "jax")
+
+
+def question(result: Result) -> list[str]:
+    study, scale, spec = result.study, result.rule.scale, result.study.spec
+    lines = [f"The aim is a {scale.better} “{scale.name}”."]
+    for number, (stage, rule) in enumerate(zip(study.stages, result.rule.stages, strict=True), 1):
+        usable = [stage.encoder.names[index] for index in stage.usable]
+        lines.append(
+            f"Decision {number}: " * (len(study.stages) > 1)
+            + f"Who should get which of {quoted(stage.arms)} (in {quoted(stage.treatment)})? "
+            + f"The reference is “{stage.arms[stage.reference]}”. "
+            + f"The rule may use {', '.join(usable) or 'no covariate'}."
+        )
+        if others := [n for n in stage.encoder.names[: stage.covariates] if n not in usable]:
+            lines.append(f"Adjusted for, but kept out of the rule: {', '.join(others)}.")
+        lines += [f"“{rule.arms[b.arm]}”: {b.reason}." for b in rule.bars if not b.learned]
+    lines += [
+        f"“{arm}” costs {plain(cost)} in the outcome's units." for arm, cost in spec.costs.items()
+    ]
+    lines += [
+        f"“{arm}” has room for {share:.0%} of people." for arm, share in spec.capacity.items()
+    ]
+    if spec.min_benefit:
+        lines.append(f"Leaving the reference arm must gain at least {plain(spec.min_benefit)}.")
+    return lines
+
+
+def methods_paragraph(result: Result) -> str:
+    study, spec, method = result.study, result.study.spec, METHODS[result.rule.method]
+    stage, missing = study.stages[0], study.arm_sizes().missing_outcome.any()
+    chances = "were estimated from the covariates"
+    if stage.randomized:
+        known = stage.known_propensities is not None
+        chances = "were " + (
+            "known from the design" if known else "its share of the randomized study"
+        )
+    sentences = {
+        "Each person's outcome under every arm was scored by augmented inverse probability "
+        "weighting, with cross-fitted outcome models; the chances of each arm "
+        f"{chances}.": True,
+        f"Times were cut off at {plain(study.outcome.horizon, 6)}, and censoring was allowed for "
+        "with cross-fitted models of both censoring and survival.": spec.event is not None,
+        "People without an outcome were kept, and allowed for by weighting.": missing,
+        f"The rule was learned with the method “{method.title}”. {method.description}": True,
+        f"It was picked from {len(result.comparison())} methods, and the verdict allows for the "
+        "picking.": len(result.comparison()) > 1,
+        "The decisions were fitted backwards, each using only what was known before it.": len(
+            study.stages
+        )
+        > 1,
+        f"For the test, people were split at random into {spec.folds} blocks, and each block after "
+        "the first was advised by a rule learned on the earlier blocks only. Personalizing counts "
+        "as proven only if the rule beats every single arm, each at one-sided 2.5%.": spec.evaluate,
+        f"People were weighted by “{spec.weight}”.": spec.weight,
+        f"Splits and intervals keep each “{spec.cluster}” together.": spec.cluster,
+        "Intervals are at 95%.": True,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def assumptions(result: Result) -> list[str]:
+    study, spec = result.study, result.study.spec
+    randomized = all(stage.randomized for stage in study.stages)
+    missing = study.arm_sizes().missing_outcome.any()
+    lines = {
+        "The arms were assigned at random, as the settings state.": randomized,
+        "Nothing outside the covariates swayed both the treatment and the outcome. The data cannot "
+        "confirm this; only randomizing can.": not randomized,
+        "Every covariate was known before the decision that uses it.": True,
+        "Each arm means the same for everyone, and one person's treatment does not affect "
+        "another's outcome.": True,
+        "Given the covariates and the arm, leaving follow-up says nothing about when the event "
+        "would have come.": spec.event is not None,
+        "Given the covariates and the arm, a missing outcome is like a recorded one.": missing,
+        "The rule holds for people like these, in a setting like this. Check it on new outcomes "
+        "before and during use.": True,
+        "It pursues one outcome. People must weigh side effects, wishes and fairness.": True,
+        PROCEDURE_NOTE: spec.evaluate,
+        "A capacity holds on average, not in every cohort.": spec.capacity,
+        DISCLAIMER: True,
+    }
+    return [line for line, applies in lines.items() if applies]
+
+
+def versions() -> str:
+    found = {"OTR Advisor": __version__, "Python": platform.python_version()}
+    installed = (each for name in LIBRARIES for each in metadata.distributions(name=name))
+    found |= {each.name: each.version for each in installed}
+    return ", ".join(f"{name} {version}" for name, version in found.items())

@@ -1,0 +1,128 @@
+"""A small language that any of the exports can print. Its builders fold what is constant."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from otr_core.basics import spec
+
+OPPOSITE: dict[spec.Test, spec.Test] = {
+    "<": ">=",
+    "<=": ">",
+    ">": "<=",
+    ">=": "<",
+    "in": "not in",
+    "not in": "in",
+}
+LONGEST_SUM = 50  # databases and compilers limit how deeply an expression may nest
+
+
+@dataclass(frozen=True)
+class Value:
+    """A column's number. It is only read where a `Test` has ruled out a blank."""
+
+    column: str
+
+
+@dataclass(frozen=True)
+class Test:
+    column: str
+    test: spec.Test
+    operands: tuple[float | str, ...]  # numbers, or the levels of a category
+    or_blank: bool
+
+
+@dataclass(frozen=True)
+class Apply:
+    operator: Literal["and", "or", "+", "*", "max", "tanh"]
+    arguments: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The result of the first branch whose condition holds."""
+
+    branches: tuple[tuple["Expression", "Expression"], ...]
+    otherwise: "Expression"
+
+
+@dataclass(frozen=True)
+class Best:
+    """The first of the labels with the highest score."""
+
+    labels: tuple[str, ...]
+    scores: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Named:
+    """A part that is used more than once, for the languages that have variables."""
+
+    name: str
+    expression: "Expression"
+
+
+Expression: TypeAlias = (
+    "bool | float | str | tuple[Expression, ...] | Value | Test | Apply | Choice | Best | Named"
+)
+
+
+def is_blank(column: str) -> Test:
+    return Test(column, "in", (), or_blank=True)
+
+
+def all_of(conditions: Iterable[Expression]) -> Expression:
+    return _joined("and", conditions)
+
+
+def any_of(conditions: Iterable[Expression]) -> Expression:
+    return _joined("or", conditions)
+
+
+def _joined(operator: Literal["and", "or"], conditions: Iterable[Expression]) -> Expression:
+    neutral = operator == "and"
+    kept = tuple(dict.fromkeys(each for each in conditions if each is not neutral))
+    if any(isinstance(each, bool) for each in kept):
+        return not neutral
+    return Apply(operator, kept) if len(kept) > 1 else next(iter(kept), neutral)
+
+
+def negated(condition: Expression) -> Expression:
+    """Pushed down to the tests, so that SQL's "unknown" never has to be negated."""
+    if isinstance(condition, Test):
+        opposite = OPPOSITE[condition.test]
+        return Test(condition.column, opposite, condition.operands, not condition.or_blank)
+    if isinstance(condition, Apply):
+        return (any_of if condition.operator == "and" else all_of)(
+            map(negated, condition.arguments)
+        )
+    return not condition
+
+
+def choice(branches: Iterable[tuple[Expression, Expression]], otherwise: Expression) -> Expression:
+    kept = []
+    for condition, result in branches:
+        if condition is True:
+            otherwise = result
+            break
+        if condition is not False:
+            kept.append((condition, result))
+    while kept and kept[-1][1] == otherwise:
+        kept.pop()
+    if kept and isinstance(otherwise, Choice):
+        return Choice((*kept, *otherwise.branches), otherwise.otherwise)
+    return Choice(tuple(kept), otherwise) if kept else otherwise
+
+
+def total(*terms: Expression) -> Expression:
+    kept = tuple(term for term in terms if term != 0)
+    if len(kept) > LONGEST_SUM:
+        return total(*(total(*kept[at::LONGEST_SUM]) for at in range(LONGEST_SUM)))
+    return Apply("+", kept) if len(kept) > 1 else next(iter(kept), 0.0)
+
+
+def product(*factors: Expression) -> Expression:
+    kept = tuple(factor for factor in factors if factor != 1)
+    if 0 in kept:
+        return 0.0
+    return Apply("*", kept) if len(kept) > 1 else next(iter(kept), 1.0)

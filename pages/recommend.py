@@ -1,0 +1,146 @@
+"""The advisor's desk: one person's advice, or a whole cohort's."""
+
+import datetime
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from otr_core.columns.writing import to_csv, to_xlsx
+from otr_core.report.cohort import cohort_list, cohort_sentence
+from otr_core.report.desk import advice_sheet, sheet_html, typical_cell
+from otr_core.report.sentences import tone, verdict_sentences
+from otr_core.rules.advice import beside
+from otr_core.rules.drift import drift
+from otr_core.rules.encoder import Input
+from otr_core.rules.rule import Rule
+from pages.shared import text, widgets
+from pages.shared.rule_choice import need_rule
+from pages.shared.state import visit
+from pages.shared.upload import table_uploader
+
+MOST_LISTED = 20_000
+DATES = datetime.date(1900, 1, 1), datetime.date(2200, 1, 1)
+PRINT = """<button class="otr-print">Print this advice</button>
+<script>document.querySelector(".otr-print").onclick = () => window.print()</script>"""
+
+
+def ask(column: Input, values: dict[str, object], prefix: str) -> None:
+    """`values` outlives the widget, so that a later decision starts from what is known."""
+    label, key = text.literal(column.name), f"{prefix} {column.name}"
+    st.session_state.setdefault(key, values.get(column.name))
+    if column.is_category:
+        values[column.name] = st.selectbox(label, column.levels, None, key=key, placeholder="Blank")
+    elif column.kind.startswith("date"):
+        values[column.name] = st.date_input(label, None, *DATES, key=key)
+    else:
+        values[column.name] = st.number_input(
+            label, value=None, step=column.step, format="%g", key=key, placeholder=column.span
+        )
+
+
+def start_over(desk: dict, typical_of: list[Input]) -> None:
+    desk["values"] = {column.name: typical_cell(column) for column in typical_of}
+    desk["person"] += 1
+
+
+def one_person(rule: Rule, stage: int) -> None:
+    chosen = rule.stage(stage)
+    inputs = list(chosen.encoder.select(chosen.used).inputs)
+    desk = visit().remember("desk", rule, None, lambda: {"values": {}, "person": 0})
+    form, answer = st.columns([2, 3], gap="large")
+    with form:
+        with st.container(horizontal=True, gap="xsmall"):
+            st.button(
+                "Next person",
+                on_click=start_over,
+                args=(desk, []),
+                icon=":material/person_add:",
+                size="small",
+            )
+            st.button("Try a typical one", on_click=start_over, args=(desk, inputs), size="small")
+        for place, column in enumerate(inputs):
+            if place % 2 == 0:
+                row = st.columns(2 if len(inputs) > 4 else 1, vertical_alignment="bottom")
+            with row[place % len(row)]:
+                ask(column, desk["values"], f"person {id(rule)} {desk['person']}")
+    values = {column.name: desk["values"][column.name] for column in inputs}
+    with answer:
+        if inputs and all(value is None for value in values.values()):
+            text.say("Enter the person's values. The advice appears here as you go.")
+            return
+        st.html(sheet_html(rule, visit().rule_name, advice_sheet(rule, values, stage), stage))
+        st.html(PRINT, unsafe_allow_javascript=True)
+
+
+def ask_seats(rule: Rule, stage: int) -> dict[str, int]:
+    arms, seats = rule.stage(stage).arms, {}
+    scarce = bool(rule.stage(stage).seat_prices.any())
+    with st.expander("Limit the seats", expanded=scarce, icon=":material/event_seat:"):
+        st.caption(
+            "The seats go where they do the most good in total, and the rest form a waiting list."
+        )
+        for place, arm in enumerate(arms):
+            if place % 4 == 0:
+                row = st.columns(4, vertical_alignment="bottom")
+            seats[arm] = row[place % 4].number_input(
+                text.literal(f"Seats in {arm}"),
+                0,
+                value=None,
+                key=f"seats {id(rule)} {stage} {arm}",
+                placeholder="No limit",
+            )
+    return {arm: count for arm, count in seats.items() if count is not None}
+
+
+def cohort(rule: Rule, stage: int) -> None:
+    names = rule.stage(stage).encoder.names
+    upload = table_uploader("A file with one row per person", "cohort")
+    if upload is None or (people := upload.table) is None:
+        text.aside(
+            f"It needs these columns, in any order and among any others: {', '.join(names)}."
+        )
+        widgets.download(
+            "Download an empty file", lambda: to_csv(pd.DataFrame(columns=names)), "people.csv"
+        )
+        return
+    key, remember = (rule, stage), visit().remember
+    text.findings(
+        remember("drift", people, key, lambda: drift(rule.stage(stage), rule.rows, people))
+    )
+    seats = ask_seats(rule, stage)
+    advice = remember(
+        "cohort",
+        people,
+        (key, seats),
+        lambda: rule.allocate(people, seats, stage) if seats else rule.recommend(people, stage),
+    )
+    text.say(cohort_sentence(advice))
+    listed = cohort_list(rule, people.head(MOST_LISTED), advice.head(MOST_LISTED))
+    st.dataframe(listed, hide_index=True, placeholder="")
+    shown = f"The first {MOST_LISTED:,} are listed; the downloads hold all. " * (
+        len(people) > MOST_LISTED
+    )
+    st.caption(f"{shown}Click a column's name to sort by it.")
+    with st.container(horizontal=True):
+        widgets.download(
+            "Download as CSV", lambda: to_csv(beside(people, advice)), "recommendations.csv", True
+        )
+        widgets.download(
+            "Download for Excel", lambda: to_xlsx(beside(people, advice)), "recommendations.xlsx"
+        )
+
+
+st.html(Path(__file__).with_name("shared") / "desk.css")
+st.title("Recommend", anchor=False)
+rule = need_rule()
+text.notice(tone(rule), f"{rule.headline}.")
+stage = widgets.choose_stage(len(rule.stages), "desk stage")
+person_tab, cohort_tab = st.tabs(["One person", "A cohort"], key="desk view", on_change="rerun")
+if cohort_tab.open:
+    with cohort_tab:
+        cohort(rule, stage)
+        text.aside(*verdict_sentences(rule))
+else:
+    with person_tab:
+        one_person(rule, stage)

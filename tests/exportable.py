@@ -1,0 +1,151 @@
+"""Rules that use everything an export must carry, and people who try each of its edges."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+import otr_core
+from otr_core.basics.spec import Condition
+from otr_core.rules.basis import Basis, Term
+from otr_core.rules.linear import Linear
+from otr_core.rules.model import Model, Part
+from otr_core.rules.stage import Bar
+
+ARMS = ["None", "O'Neil \"*/ --\\", "</script><img src=x onerror=alert(1)>"]
+SITES = ["Émile's \\ ward", "None", "'); DROP TABLE people; --", "<b>{{ 7*7 }}</b>", "007"]
+AGE, SITE = 'age "in" `years`]', "__proto__"
+COVARIATES = [AGE, SITE, "seen", "smoker", "dose", "flag"]
+WEEK = np.timedelta64(7, "D")
+
+
+def cases(rows=900, seed=0):
+    rng = np.random.default_rng(seed)
+    age, site = rng.uniform(20, 80, rows).round(1), rng.integers(len(SITES), size=rows)
+    week, arm, flag = (
+        rng.integers(-50, 50, rows),
+        rng.integers(3, size=rows),
+        rng.random(rows) < 0.5,
+    )
+    dose = np.where(rng.random(rows) < 0.1, 999, rng.integers(1, 9, rows))
+    best = np.where(age > 55, np.where(week > 10, 0, 1), np.where(site % 2, 2, dose == 999))
+    y = 3.0 * (arm == best) + flag + rng.normal(size=rows)
+    table = {
+        AGE: np.where(rng.random(rows) < 0.05, np.nan, age),
+        SITE: np.where(rng.random(rows) < 0.05, None, np.array(SITES)[site]),
+        "seen": (np.datetime64("1970-02-01") + week * WEEK).astype(str),
+        "smoker": rng.choice(["Yes", "No"], rows),
+        "dose": dose,
+        "flag": flag.astype(int),
+        "arm": np.array(ARMS)[arm],
+        "then": rng.choice(["stay", "switch"], rows),
+        "y": y,
+        "relapse": np.where(y < 1.5, "yes", "no"),
+    }
+    table = pd.DataFrame(table)
+    return table.assign(final=y + 3 * ((table.then == "switch") == (arm == 2)))
+
+
+def _fit(**settings):
+    question = {"treatment": "arm", "outcome": "y", "better": "higher", "covariates": COVARIATES}
+    reading = {"recode": {"dose": {"999": None}, "smoker": {"former": "No"}}, "folds": 2}
+    return otr_core.fit(
+        cases(), **question | reading | {"propensity": "randomized"} | settings
+    ).rule
+
+
+def _ban(arm, *when):
+    return {"arm": arm, "when": [{"column": c, "test": t, "value": v} for c, t, v in when]}
+
+
+LIMITS = {
+    "costs": {ARMS[1]: 0.04},
+    "reference": ARMS[2],
+    "forbid": [
+        _ban(ARMS[2], (AGE, "<", 40), ("smoker", "in", "Yes")),
+        _ban(ARMS[1], ("seen", ">=", "1970-09-06")),
+        _ban(ARMS[1], ("dose", "not in", [1, 2, 3, 4, 5, 6]), (SITE, "not in", SITES[:2])),
+    ],
+}
+
+
+def _with_stage(rule, **changes):
+    return replace(rule, stages=(replace(rule.stage(), **changes),))
+
+
+def _all_barred(rule):
+    """Learned bars that can close every arm, and so must yield."""
+    when = [Condition("flag", "in", 1), Condition(AGE, ">", 45, False), Condition("dose", "<=", 4)]
+    learned = (Bar(arm, (condition,), "rare", True) for arm, condition in enumerate(when))
+    return _with_stage(rule, bars=(*rule.stage().bars, *learned))
+
+
+def _with_untried_arms(rule):
+    tree = rule.stage().model.tree
+    counts = tree.counts * (np.random.default_rng(0).random(tree.counts.shape) < 0.5)
+    return _with_stage(rule, model=Model(3, (Part(replace(tree, counts=counts)),)))
+
+
+def _curved(rule):
+    """Two linear parts: one with hinges and products, and one that all arms share."""
+    rng, x = np.random.default_rng(0), rule.stage().encoder.encode(cases())[0]
+    terms = [(0, Term.HINGE, 50), (0, Term.BLANK, 0), (1, Term.LEVEL, 2), (4, Term.LEVEL, 3)]
+    basis = replace(Basis.standardized(x, terms), products=np.array([[0, 2], [2, 3], [0, 0]]))
+    parts = [Linear(basis, rng.normal(size=(7, arms)), rng.normal(size=arms)) for arms in (3, 1)]
+    return _with_stage(rule, model=Model(3, (Part(parts[0], 0.7), Part(parts[1], 0.3))))
+
+
+def _tied(rule):
+    return _with_stage(
+        rule, model=Model(3, (Part(Linear.constant(np.ones(3))),)), prices=np.zeros(3)
+    )
+
+
+STAGES = [{"treatment": "arm", "covariates": COVARIATES}, {"treatment": "then", "covariates": []}]
+RULES = {
+    "tree": lambda: _fit(method="aipw_tree"),
+    "tree with limits": lambda: _fit(method="aipw_tree", capacity={ARMS[2]: 0.2}, **LIMITS),
+    "tree with untried arms": lambda: _with_untried_arms(_all_barred(rule("tree with limits"))),
+    "linear": lambda: _fit(method="q"),
+    "logit with limits": lambda: _fit(method="q", outcome="relapse", better="lower", **LIMITS),
+    "all arms barred": lambda: _all_barred(rule("logit with limits")),
+    "curved": lambda: _curved(rule("linear")),
+    "tied": lambda: _tied(rule("logit with limits")),
+    "second stage": lambda: _fit(
+        method="aipw_tree", outcome="final", treatment=None, covariates=None, stages=STAGES
+    ),
+}
+
+
+@cache
+def rule(name):
+    return RULES[name]()
+
+
+def people(rule, rows=400):
+    """New cases, with blanks, unseen levels, other spellings and values on every threshold."""
+    rng, table = (
+        np.random.default_rng(1),
+        cases(rows, seed=1).astype({"dose": float, "flag": float}),
+    )
+    odd = {
+        AGE: [np.nan, 40, 45, -3, 1e4],
+        SITE: [None, "elsewhere", " émile's \\ WARD ", "7"],
+        "seen": [None, "1970-09-06", "1901-01-01"],
+        "smoker": [None, "yes", "TRUE", "former", "unknown"],
+        "dose": [np.nan, 999, 2.5],
+        "flag": [np.nan],
+    }
+    stage = rule.stages[-1]
+    if (tree := stage.model.tree) is not None:
+        for node in np.flatnonzero((tree.feature >= 0) & (tree.level_set < 0)):
+            column, cut = stage.encoder.inputs[tree.feature[node]], tree.threshold[node]
+            if abs(cut) < 1e300 and column.kind == "date":
+                odd[column.name] += [column.show(cut), column.show(cut + 1)]
+            elif abs(cut) < 1e300:
+                odd[column.name] += [cut, np.nextafter(cut, np.inf)]
+    for name, values in odd.items():
+        for row in np.flatnonzero(rng.random(rows) < 0.4):
+            table.loc[row, name] = values[rng.integers(len(values))]
+    return table

@@ -1,0 +1,156 @@
+import io
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import duckdb
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import sqlglot
+from msgspec.structs import replace
+from sqlglot import exp
+
+import otr_core
+from otr_core.cli import main
+from otr_core.rules.basis import Basis, Term
+from otr_core.rules.encoder import Encoder, Input
+from otr_core.rules.exports import DIALECTS, sql
+from otr_core.rules.linear import Linear
+from otr_core.rules.model import Model, Part
+from tests import exportable
+from tests.studies import fit, trial
+
+
+@pytest.fixture(scope="module", params=exportable.RULES)
+def case(request):
+    rule = exportable.rule(request.param)
+    people, stage = exportable.people(rule), len(rule.stages)
+    advised = rule.recommend(people, stage).recommended.tolist()
+    assert len(set(advised)) > 1
+    return rule, stage, people, advised
+
+
+def as_module(source):
+    names = {}
+    exec(source, names)
+    return names
+
+
+def in_sqlite(expression, people):
+    with closing(sqlite3.connect(":memory:")) as database:
+        people.to_sql("people", database)
+        return [row[0] for row in database.execute(f"SELECT {expression.decode()} FROM people")]
+
+
+def test_python_agrees(case):
+    rule, stage, people, advised = case
+    module, records = as_module(rule.export("python", stage)), people.to_dict("records")
+    assert [module["recommend"](person) for person in records] == advised
+    expected = pd.DataFrame([module["expected"](person) for person in records])
+    pd.testing.assert_frame_equal(expected, rule.expected(people, stage), check_dtype=False)
+
+
+def test_sqlite_agrees(case):
+    rule, stage, people, advised = case
+    assert in_sqlite(rule.export("sql", stage), people) == advised
+
+
+def test_duckdb_agrees(case):
+    rule, stage, people, advised = case
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+        database.register("people", people)
+        found = database.sql(f"SELECT {rule.export('sql', stage, 'duckdb').decode()} FROM people")
+        assert [row[0] for row in found.fetchall()] == advised
+
+
+def test_joblib_agrees(case):
+    rule, stage, people, advised = case
+    estimator = joblib.load(io.BytesIO(rule.export("joblib", stage)))
+    assert estimator.predict(people[people.columns[::-1]]).tolist() == advised
+    assert estimator.predict(people[estimator.feature_names_in_].to_numpy()).tolist() == advised
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_every_dialect_reads_labels_and_names_back_unchanged(dialect):
+    text = exportable.rule("logit with limits").export("sql", dialect=dialect).decode()
+    (statement,) = sqlglot.parse(f"SELECT {text}", dialect=dialect)
+    assert set(exportable.ARMS) <= {n.name for n in statement.find_all(exp.Literal, exp.National)}
+    assert {n.name for n in statement.find_all(exp.Column)} == set(exportable.COVARIATES)
+
+
+def test_dialects_without_tanh_get_the_same_curve():
+    form = sqlglot.transpile(sql.WITHOUT_TANH, write="sqlite")[0].encode()
+    x = np.r_[np.linspace(-30, 30, 61), -1e9, 1e9, 1e-3]
+    assert in_sqlite(form, pd.DataFrame({"x": x})) == pytest.approx(np.tanh(x), abs=1e-15)
+
+
+def test_sqlite_reads_a_table_of_texts_and_refuses_a_missing_column():
+    rule, people = exportable.rule("tree"), exportable.cases(200, seed=2)
+    texts = people.astype(str).fillna("")
+    assert in_sqlite(rule.export("sql"), texts) == rule.recommend(people).recommended.tolist()
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        in_sqlite(rule.export("sql"), people.drop(columns=exportable.SITE))
+
+
+def test_a_thousand_covariates_stay_within_nesting_limits():
+    rng, rule = np.random.default_rng(0), exportable.rule("linear")
+    people = pd.DataFrame(rng.normal(size=(20, 1000))).add_prefix("x")
+    basis = Basis.standardized(people.to_numpy(), [(j, Term.VALUE, 0) for j in range(1000)])
+    stage = replace(
+        rule.stage(),
+        encoder=Encoder(tuple(Input(name, "number") for name in people)),
+        model=Model(3, (Part(Linear(basis, rng.normal(size=(1000, 3)), np.zeros(3))),)),
+    )
+    rule = replace(rule, stages=(stage,))
+    advised = rule.recommend(people).recommended.tolist()
+    assert in_sqlite(rule.export("sql"), people) == advised
+    assert (
+        list(map(as_module(rule.export("python"))["recommend"], people.to_dict("records")))
+        == advised
+    )
+
+
+def test_python_needs_no_package_and_names_a_bad_value(tmp_path):
+    source = fit(trial()).rule.export("python")
+    call = "print(recommend({'age': '70', 'score': None}), VERDICT)"
+    (tmp_path / "rule.py").write_bytes(source + call.encode())
+    ran = subprocess.run([sys.executable, "-I", "-S", tmp_path / "rule.py"], capture_output=True)
+    assert ran.stdout.decode().strip() == "b Personalizing helps"
+    for person, cause in [({"age": 70}, "score"), ({"age": "old", "score": 0}, "'age' is 'old'")]:
+        with pytest.raises(ValueError, match=cause):
+            as_module(source)["recommend"](person)
+
+
+@pytest.fixture(scope="module")
+def ensemble():
+    table = trial(600)
+    benefit = 2 * np.sin(table.age / 9) + table.score
+    table["y"] = np.random.default_rng(1).normal(size=600) + benefit * (table.arm == "b")
+    return table, fit(table, method="auto", folds=2).rule
+
+
+def test_the_short_tree_states_what_it_loses(ensemble):
+    table, rule = ensemble
+    short = otr_core.load_rule(rule.to_bytes()).short_tree()
+    arms, expected = [r.recommend(table).recommended for r in (rule, short)], rule.expected(table)
+    full, imitated = (np.where(arm == "b", expected.b, expected.a).mean() for arm in arms)
+    assert rule.short_trees[1].agreement == pytest.approx((arms[0] == arms[1]).mean())
+    assert rule.short_trees[1].loss == pytest.approx(full - imitated)
+    assert 0 < full - imitated < 0.2 * (full - expected.mean().max())
+    assert in_sqlite(short.export("sql"), table) == arms[1].tolist()
+    assert rule.short_tree_losses()[0] in as_module(short.export("python"))["CAUTIONS"]
+
+
+def test_the_command_swaps_in_the_short_tree_only_when_asked(ensemble, tmp_path, capsys):
+    ensemble[1].save(tmp_path / "rule.otr")
+    command = ["export", str(tmp_path / "rule.otr"), "--out", str(out := tmp_path / "out")]
+    assert main([*command, "--format", "sql"]) == 2
+    assert "--short-tree" in (refusal := capsys.readouterr().err) and "it loses" in refusal
+    assert not out.exists()
+    assert main([*command, "--format", "sql", "--short-tree"]) == 0
+    assert "it loses" in capsys.readouterr().err and b"CASE" in out.read_bytes()
+    assert main([*command, "--format", "joblib"]) == 2
+    assert "already exists" in capsys.readouterr().err
