@@ -26,7 +26,8 @@ from otr_core.engines.exact import optimal_tree, warm_up
 RECORDED = pd.read_csv(Path(__file__).with_name("peer_trees.csv"), index_col="case")
 PEERS = ("policytree", "fastpolicytree", "streed")
 MOST_THRESHOLDS = 2000  # STreeD needs a yes/no column for each
-START_UP = 4  # CPU seconds that a peer may take to load and to read its input
+PATIENCE = 8  # CPU seconds for a peer that was not the fastest on seed 0
+START_UP = 3  # CPU seconds that a peer may take to load and to read its input
 LARGE = [
     Case(100_000, 10, 2, 0, 2, 1, 1.0),
     Case(100_000, 10, 2, 0, 2, 1, 0.0),
@@ -61,7 +62,7 @@ cat("\\n", took[[1]] + took[[2]], format(earned, digits = 15), "\\n")
 
 
 def run_peer(command: list[str], path: Path, case: Case, limit: float) -> tuple[float, float]:
-    """Seconds and reward; infinite seconds if it was cut off at `limit`."""
+    """Seconds and reward; `limit` and NaN if it was cut off, which can only flatter the peer."""
     sizes = map(str, (case.columns, case.arms, case.depth, case.min_leaf))
     seconds = int(limit) + 1 + START_UP
     done = subprocess.run(
@@ -71,15 +72,15 @@ def run_peer(command: list[str], path: Path, case: Case, limit: float) -> tuple[
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds)),
     )
     if done.returncode < 0:
-        return np.inf, np.nan
+        return limit, np.nan
     if done.returncode:
         sys.exit(done.stderr)
     took, reward = map(float, done.stdout.split()[-2:])
     return took, reward
 
 
-def compare(name: str, seed: int, commands: dict[str, list[str]], folder: Path) -> float:
-    """Print one row, and return the speed-up over the fastest peer that finds the optimum."""
+def compare(name: str, seed: int, commands: dict[str, list[str]], folder: Path) -> list[float]:
+    """Print one row. Return the speed-ups over the fastest correct peer, and over the fastest."""
     case, recorded = CASES[name], RECORDED.loc[name]
     x, rewards = draw(case, seed)
     began = time.process_time()
@@ -87,23 +88,23 @@ def compare(name: str, seed: int, commands: dict[str, list[str]], folder: Path) 
     ours = time.process_time() - began
     assert tree.status == "exact" and (seed or abs(tree.reward - recorded.optimum) < 1e-5)
     np.hstack([x, rewards]).tofile(folder / "input")
-    fastest, cells = np.inf if commands else recorded.fastest_seconds, dict.fromkeys(PEERS, "")
+    correct = fastest = np.inf if commands else recorded.fastest_seconds
+    cells = dict.fromkeys(PEERS, "")
     thresholds = sum(len(np.unique(column)) - 1 for column in x.T)
     # The likely winner goes first; the others are cut off once they cannot beat it.
     for peer in sorted(commands, key=lambda peer: peer != recorded.fastest_peer):
         if peer == "streed" and thresholds > MOST_THRESHOLDS:
             continue
-        took, reward = run_peer(commands[peer], folder / "input", case, min(fastest, 120))
+        limit = 120 if peer == recorded.fastest_peer else min(correct, PATIENCE)
+        took, reward = run_peer(commands[peer], folder / "input", case, limit)
         assert not reward > tree.reward + 1e-5, f"{peer} found a better tree"
-        if took == np.inf:
-            cells[peer] = "slower"
-        elif reward < tree.reward - 1e-5:
-            cells[peer] = f"{took:.3g}, not optimal"
-        else:
-            cells[peer], fastest = f"{took:.3g}", min(fastest, took)
-    row = [name, str(seed), f"{ours:.3f}", *cells.values(), f"{fastest / ours:.0f}"]
+        wrong = reward < tree.reward - 1e-5
+        cells[peer] = "over " * bool(np.isnan(reward)) + f"{took:.3g}" + ", not optimal" * wrong
+        fastest, correct = min(fastest, took), correct if wrong else min(correct, took)
+    ratios = [correct / ours, fastest / ours]
+    row = [name, str(seed), f"{ours:.3f}", *cells.values(), *(f"{r:.0f}" for r in ratios)]
     print("|", " | ".join(row), "|", flush=True)
-    return fastest / ours if fastest < np.inf else np.nan
+    return ratios
 
 
 def time_large(case: Case) -> str:
@@ -142,11 +143,14 @@ def main() -> None:
                 script = (folder / solver.split("::")[0]).with_suffix(".R")
                 script.write_text(R % solver)
                 commands[script.stem] = [given.rscript, str(script)]
-        print(f"| Case | Seed | Ours | {' | '.join(PEERS)} | Speed-up |\n" + "|---" * 7 + "|")
+        print(f"| Case | Seed | Ours | {' | '.join(PEERS)} | × correct | × any |")
+        print("|---" * 8 + "|")
         seeds = given.seeds if commands else [0]
         ratios = [compare(name, seed, commands, folder) for name in CASES for seed in seeds]
-    mean = np.exp(np.nanmean(np.log(ratios)))
-    print(f"\nGeometric mean {mean:.0f} times faster; at least {np.nanmin(ratios):.1f}.")
+    for peer, found in zip(("correct peer", "peer"), np.transpose(ratios), strict=True):
+        found = found[np.isfinite(found)]
+        mean = np.exp(np.log(found).mean())
+        print(f"Against the fastest {peer}: geometric mean {mean:.0f}, least {found.min():.1f}.")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def assemble(features: Features, divide: Divide) -> tuple[Trees, list[Ints]]:
         if blank[goes_left].all():
             goes_left = ~goes_left
         mostly_left = 2 * np.count_nonzero(goes_left) >= len(rows)
-        blank_left = goes_left[blank.argmax()] if blank.any() else mostly_left
+        blank_left = bool(goes_left[blank.argmax()] if blank.any() else mostly_left)
         below, above = values[goes_left & ~blank], values[~(goes_left | blank)]
         level_set = -1
         if features.levels[column]:

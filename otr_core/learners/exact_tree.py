@@ -6,7 +6,6 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, structs
 
-from otr_core.basics.arrays import Floats
 from otr_core.basics.findings import Finding
 from otr_core.basics.run import Run
 from otr_core.engines.exact import DEEPEST, Limits, OptimalTree, find_tree
@@ -19,6 +18,7 @@ WORK = 10.0  # estimated seconds for one tree; a fit learns one per fold
 DEEPEST_CHOSEN = 3
 FOLDS = 5
 TRIAL_GRID = 32
+TRIAL_ROWS = 50_000
 
 
 class TreeOptions(Options, frozen=True):
@@ -47,22 +47,24 @@ def exact_tree(scores: Scores, options: TreeOptions, run: Run) -> Model:
     rewards = scores.doubly_robust - scores.prices
     limits = Limits(options.depth or 0, options.min_leaf, work=WORK).within(options.time_budget)
     if options.depth is None:
-        depth = _chosen_depth(scores, rewards, limits.part(0.25), run.part(0, 0.5))
+        depth = _chosen_depth(scores, limits.part(0.25), run.part(0, 0.5))
         limits, run = replace(limits.part(0.75), depth=depth), run.part(0.5, 1)
     found = find_tree(scores.features, rewards, scores.units.weight, limits, run)
     note = _note(found, limits, chosen=options.depth is None)
     return structs.replace(readable_tree(found.trees, scores), notes=(note,))
 
 
-def _chosen_depth(scores: Scores, rewards: Floats, limits: Limits, run: Run) -> int:
+def _chosen_depth(scores: Scores, limits: Limits, run: Run) -> int:
     """The smallest depth whose cross-validated reward is within half a standard error of the best.
 
     Depth 0 gives everyone the same arm.
     """
-    units, features = scores.units, scores.features
-    fold = units.folds(FOLDS, run.rng("tree depth"), scores.arm)
+    parts = FOLDS * -(-len(scores.units) // TRIAL_ROWS)  # those beyond FOLDS are left out
+    fold = scores.units.folds(parts, run.rng("tree depth"), scores.arm)
     if not fold.any():
         return 0
+    scores, fold = scores.take(np.flatnonzero(fold < FOLDS)), fold[fold < FOLDS]
+    units, features, rewards = scores.units, scores.features, scores.doubly_robust - scores.prices
     min_leaf = max(limits.min_leaf * (FOLDS - 1) // FOLDS, 1)
     trial = Limits(0, min_leaf, TRIAL_GRID, limits.work / (FOLDS * DEEPEST_CHOSEN), limits.seconds)
     earned = np.empty((DEEPEST_CHOSEN + 1, len(units)))

@@ -81,7 +81,9 @@ def solve(
     layout = Layout(
         losses,
         cells,
-        *np.empty((3, views, rows), np.uint32),
+        order=np.empty((views, rows), np.uint32),
+        rank=np.empty((views, rows), np.uint32),
+        block=np.empty((views, rows), np.uint32),
         blocks=np.empty(views, np.int64),
         edges=np.full((views, most + 1), rows),
         closed=np.full((views, most), np.inf),

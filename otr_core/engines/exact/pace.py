@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
@@ -81,6 +81,10 @@ class Pace:
             return self._on_threads(strand, min(cpu_count(), most))
         finally:
             self._sharing = False
+
+    def drain(self, lazy: Iterator[Output], work: float, most: int) -> list[Output]:
+        """Everything in a `map`, in any order. Unlike a generator, threads may share one."""
+        return [item for part in self.share(lambda: list(lazy), work, most) for item in part]
 
     def _on_threads(self, strand: Callable[[], Output], count: int) -> list[Output]:
         if count == 1:

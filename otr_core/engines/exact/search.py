@@ -5,8 +5,6 @@ All estimates are seconds on one core of an ordinary machine. They depend on the
 
 import heapq
 from collections.abc import Callable
-from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -110,9 +108,8 @@ def _halving(
 
     while queue and queue[0].bound <= best.loss:
         pace.check_work()
-        spans = iter([heapq.heappop(queue) for _ in range(min(ROUND, len(queue)))])
-        strands = pace.share(partial(list, map(halve, spans)), ROUND * each, ROUND)
-        for halves, found in chain(*strands):
+        halved = map(halve, [heapq.heappop(queue) for _ in range(min(ROUND, len(queue)))])
+        for halves, found in pace.drain(halved, ROUND * each, ROUND):
             best = min(best, found)
             for half in halves:
                 heapq.heappush(queue, half)

@@ -76,6 +76,7 @@ def find_tree(
             allowance, deadline, in_time = min(plan.work, limits.seconds) / 20, np.inf, False
         run = run.part(1, 1)  # the bar must not go back
 
+    run.report(1)
     totals = np.array([np.einsum("ra->a", weighted.take(rows, 0)) for rows in members])
     means = totals / np.array([[weights.take(rows).sum()] for rows in members])
     whole = all(column.is_whole(plan.grid) for column in columns)

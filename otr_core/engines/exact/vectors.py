@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from otr_core.engines.compiled import kernel
 
@@ -22,6 +22,8 @@ WIDTH = 4
 # operations would cost more than a short loop does.
 entry = kernel(_nrt=False, no_cfunc_wrapper=True)
 helper = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+
+intrinsic: Any = extending.intrinsic  # its own annotation keeps the typing context as an argument
 
 _LAYOUT = ir.VectorType(ir.DoubleType(), WIDTH)
 
