@@ -115,7 +115,7 @@ def describe_columns(table: pd.DataFrame, kinds: dict[str, Kind] | None = None) 
             )
         except InputError as error:
             kind, problem = kind or "category", str(error)
-            values = column.astype("str")
+            values = column.map(cell_text, na_action="ignore")
         distinct = values.dropna().unique()
         examples = distinct[:4]
         if kind.startswith("date") and not problem:

@@ -15,6 +15,7 @@ from otr_core.basics.errors import InputError
 FORMAT = "otr-rule"
 VERSION = 1
 MAX_BYTES = 64 * 2**20
+MAX_OBJECTS = 100_000  # each costs a step in Python, however few bytes it takes
 
 Content = TypeVar("Content")
 
@@ -34,6 +35,8 @@ def encode(rule: object) -> bytes:
 def decode(data: bytes, kind: type[Content], name: str) -> Content:
     if len(data) > MAX_BYTES:
         raise InputError(f"{name} is larger than a rule file can be ({MAX_BYTES // 2**20} MB).")
+    if data.count(b"{") > MAX_OBJECTS:
+        raise InputError(f"{name} has more parts than a rule file can have ({MAX_OBJECTS:,}).")
     if FORMAT.encode() not in data[:200]:
         raise InputError(f"{name} is not an OTR Advisor rule file.")
     try:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -143,7 +144,7 @@ def _top_rows(opening: bytes, delimiter: str) -> Iterator[tuple[int, int, list[s
 
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=delimiter != " ")
     try:
-        for number, cells in enumerate(reader):
+        for number, cells in enumerate(itertools.islice(reader, 100 * TOP_ROWS)):
             limits.check_shape(0, len(cells) - 1)
             if any(cells := stripped(cells)):
                 yield number, end, cells

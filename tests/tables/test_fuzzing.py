@@ -10,7 +10,7 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from otr_core.basics.errors import InputError
@@ -41,6 +41,7 @@ values = st.one_of(
 
 @seeded
 @given(st.lists(texts, max_size=6) | st.lists(values, max_size=4))
+@example([0.0, 0.0, b"\x80"])
 def test_any_column_is_read_or_refused(cells):
     column = pd.Series(cells, dtype=object, name="x")
     with contextlib.suppress(OverflowError):
