@@ -58,6 +58,14 @@ class Experiment:
         front = [*VIEW, "method", "change", "group"]
         return table[[*front, *table.columns.drop(front)]]
 
+    def view(self, study: str, measure: str, rows: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The `errors` and `changes` of one study and measure, on "training" or "test" rows."""
+        errors, changes = (
+            table[(table[VIEW] == [study, measure, rows]).all(axis=1)]
+            for table in (self.errors, self.changes)
+        )
+        return errors, changes
+
 
 def _changes(logs: pd.DataFrame, factor: str) -> pd.DataFrame:
     means = logs.groupby([factor, *VIEW, "group", "dataset"], sort=False).log.mean()

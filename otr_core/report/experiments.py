@@ -37,13 +37,10 @@ def change_table(changes: pd.DataFrame) -> pd.DataFrame:
 
 def change_lines(found: Experiment) -> list[str]:
     """Errors and their paired changes on test rows, by study."""
-    lines, errors, changes = [], found.errors, found.changes
+    lines = []
     for study in found.runs.study.unique():
         for measure, title in ERRORS.items():
-            own, paired = (
-                t[(t.study == study) & (t.measure == measure) & (t.rows == "test")]
-                for t in (errors, changes)
-            )
+            own, paired = found.view(study, measure, "test")
             lines.append(f"{study}: {title.lower()} on test rows")
             cells = own[own.group != GAP].groupby(["method", *FACTORS], sort=False)
             for _, cell in cells:

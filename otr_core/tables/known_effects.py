@@ -9,6 +9,8 @@ import pandas as pd
 from otr_core.basics.arrays import Floats
 from otr_core.basics.spec import Spec
 from otr_core.tables.simulated import Rng
+from otr_core.tables.source import Source
+from otr_core.tables.treatment import read_arms
 
 TEST_ROWS = 1000
 TRUTH = {"untreated": "mean_untreated", "treated": "mean_treated"}
@@ -23,6 +25,11 @@ class KnownStudy(NamedTuple):
     truth: dict[str, str]
     dataset: str | None = None  # the column that tells replications apart; else random splits
     test: str | None = None  # the yes/no column that marks test rows; else a random quarter
+
+
+def arms_of(table: pd.DataFrame, spec: Spec) -> tuple[str, ...]:
+    """The arms for which the truth must be known."""
+    return read_arms(Source.of(table, spec), spec.decisions[0].treatments).labels
 
 
 class Simulation(NamedTuple):
