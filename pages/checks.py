@@ -9,6 +9,7 @@ from otr_core.analysis.result import Result
 from otr_core.basics.errors import InputError
 from otr_core.report.figures import checks as figures
 from otr_core.report.figures.theme import Exhibit
+from otr_core.report.sentences import tone
 from pages.shared import text, widgets
 from pages.shared.fitting import check_exhibits, ranking_exhibits
 from pages.shared.state import visit
@@ -54,7 +55,7 @@ def show(result: Result, check: Check) -> None:
 
 widgets.header("Checks", "How far the result can be trusted. These support its one verdict.")
 result = widgets.need_result()
-text.notice(widgets.tone_of(result.rule), f"The verdict: {result.rule.headline}.")
+text.notice(tone(result.rule), f"The verdict: {result.rule.headline}.")
 stage = widgets.choose_stage(len(result.rule.stages), "stage checked")
 for check in result.checks[stage - 1].all:
     with st.container(border=True):

@@ -5,7 +5,7 @@ import streamlit as st
 from otr_core.analysis.result import Result
 from otr_core.basics.spec import Spec
 from otr_core.report.figures import value
-from otr_core.report.sentences import PROCEDURE_NOTE, amount, verdict_sentences
+from otr_core.report.sentences import PROCEDURE_NOTE, amount, tone, verdict_sentences
 from otr_core.report.tree import price_of_tree
 from otr_core.rules.rule import Rule
 from otr_core.rules.verdict import Verdict
@@ -31,7 +31,7 @@ def in_short(rule: Rule) -> list[str]:
 
 def lead(result: Result) -> None:
     rule, verdict = result.rule, result.rule.verdict
-    text.notice(widgets.tone_of(rule), *in_short(rule), title=rule.headline)
+    text.notice(tone(rule), *in_short(rule), title=rule.headline)
     if verdict and verdict.causal:
         key_figures(result, verdict)
     if notes := [finding for finding in result.findings if finding not in rule.cautions]:
@@ -50,10 +50,9 @@ def key_figures(result: Result, verdict: Verdict) -> None:
         low, high = (
             amount(end, scale, gain.se).removesuffix(" in 100") for end in (gain.low, gain.high)
         )
+        note = f"95% interval {low} to {high}" if gain.se else "The rule made that same choice"
         with place:
-            text.key_figure(
-                label, amount(gain.estimate, scale, gain.se), f"95% interval {low} to {high}"
-            )
+            text.key_figure(label, amount(gain.estimate, scale, gain.se), note)
     with third:
         shares = [f"{result.agreement(n):.0%}" for n in range(1, len(result.rule.stages) + 1)]
         of = "of people" if len(shares) == 1 else "of people, at each decision"
@@ -72,7 +71,7 @@ def is_it_better(result: Result) -> None:
     for name, central in (
         ("survival", True),
         ("budget", spec.costs or spec.capacity),
-        ("arms", not verdict),
+        ("arms", not verdict or verdict.verdict != "personalize"),
     ):
         if (shown := drawn[name]) and central:
             widgets.exhibit(shown)

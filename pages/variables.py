@@ -11,7 +11,7 @@ from otr_core.tables.mapping import build_study
 from otr_core.tables.study import Study
 from pages.shared import roles, text, widgets
 from pages.shared.form import Form
-from pages.shared.reading import described
+from pages.shared.reading import ask_corrections, described
 from pages.shared.refinements import ask_refinements
 from pages.shared.state import visit
 
@@ -37,14 +37,17 @@ def restore(table: pd.DataFrame) -> None:
 
 
 def ask(table: pd.DataFrame) -> None:
-    form, columns = Form(table), described(table)
-    with st.container(border=True):
-        stages = roles.ask_treatments(form, columns)
-    with st.container(border=True):
-        roles.ask_outcome(form, columns, stages)
-    with st.container(border=True):
-        roles.ask_covariates(form, columns, stages)
+    form, boxes = Form(table), [st.container(border=True) for _ in range(3)]
     st.subheader("If you need them", anchor=False)
+    with st.expander("Correct a column's kind or values", icon=":material/edit:"):
+        ask_corrections(form)
+    columns = described(table)
+    with boxes[0]:
+        stages = roles.ask_treatments(form, columns)
+    with boxes[1]:
+        roles.ask_outcome(form, columns, stages)
+    with boxes[2]:
+        roles.ask_covariates(form, columns, stages)
     ask_refinements(form, stages)
     for stage in stages:
         if len(stage["treatment"]) == 1:
@@ -62,6 +65,11 @@ def checked(table: pd.DataFrame, spec: Spec) -> Study | str:
         return str(error)
 
 
+def as_category(name: str) -> None:
+    settings = visit().settings
+    visit().load_settings(settings | {"kinds": settings.get("kinds", {}) | {name: "category"}})
+
+
 def show_study(study: Study) -> None:
     used = f"{len(study):,} of the" if len(study.excluded) else "All"
     text.say(f"{used} {len(study.table):,} rows will be used.")
@@ -73,6 +81,10 @@ def show_study(study: Study) -> None:
         names |= {"people": "People", "missing_outcome": "Outcome missing", "events": "Events"}
         widgets.table(sizes.rename(columns=names))
     text.findings(study.findings)
+    with st.container(horizontal=True):
+        for name in (f.columns[0] for f in study.findings if f.code == "numeric_codes"):
+            label = text.literal(f"Read “{name}” as categories")
+            st.button(label, f"categories {name}", on_click=as_category, args=(name,), size="small")
     if len(study.excluded):
         with st.expander(f"The rows that are left out ({len(study.excluded):,}), and why"):
             widgets.table(study.excluded.rename(columns=str.capitalize))

@@ -31,7 +31,6 @@ class Suggestions(NamedTuple):
     time: list[str]
     event: list[str]
     covariates: list[str]
-    id: list[str]
 
 
 def suggest_roles(described: pd.DataFrame) -> Suggestions:
@@ -57,5 +56,4 @@ def suggest_roles(described: pd.DataFrame) -> Suggestions:
         time=first(named(TIME) & number & ~few & later),
         event=first(named(EVENT) & few & later),
         covariates=list(columns.column[earlier & (number | few)]),
-        id=first(is_id),
     )

@@ -51,7 +51,9 @@ def condition_form(
         on_click=rows.update,
         args=({uuid4().hex: {}},),
     )
-    finished = (row for row in rows.values() if row["column"] and row.get("value") is not None)
+    finished = [row for row in rows.values() if row["column"] and row.get("value") is not None]
+    if len(finished) < len(rows):
+        st.caption("A condition counts only once it has a column and a value.")
     return tuple(msgspec.convert(row, Condition) for row in finished)
 
 

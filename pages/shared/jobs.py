@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ class Job:
     cancel: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
     succeeded: bool = False
+    started: float = field(default_factory=time.monotonic)
 
     def report(self, share: float, message: str) -> None:
         if self.cancel.is_set():
@@ -89,5 +91,6 @@ def watch(name: str) -> Job | None:
 def _progress(name: str, job: Job) -> None:
     if job.ended.is_set():
         st.rerun()
-    st.progress(job.share, "Stopping…" if job.cancel.is_set() else text.literal(job.message) + "…")
+    doing = "Stopping" if job.cancel.is_set() else text.literal(job.message)
+    st.progress(job.share, f"{doing}… {time.monotonic() - job.started:.0f} s")
     st.button("Cancel", key=f"cancel {name}", on_click=job.cancel.set)

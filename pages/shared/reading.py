@@ -39,9 +39,7 @@ def described(table: pd.DataFrame) -> pd.DataFrame:
 def reading_view(table: pd.DataFrame) -> None:
     overview = st.container()
     with st.container(border=True):
-        name = st.selectbox("Correct a column", table.columns, None, placeholder="Choose a column")
-        if name is not None:
-            _corrections(Form(table), name)
+        ask_corrections(Form(table))
     with overview:
         columns, recode = described(table), visit().settings.get("recode", {})
         changes = [
@@ -52,7 +50,11 @@ def reading_view(table: pd.DataFrame) -> None:
         widgets.table(shown.loc[:, (shown != "").any()].rename(columns=str.capitalize))
 
 
-def _corrections(form: Form, name: str) -> None:
+def ask_corrections(form: Form) -> None:
+    """They go straight into the visitor's settings, as every other question depends on them."""
+    name = st.selectbox("Correct a column", form.names, None, placeholder="Choose a column")
+    if name is None:
+        return
     kinds, recode = (dict(form.old.get(setting, {})) for setting in ("kinds", "recode"))
     left, right = st.columns(2)
     kinds[name] = left.selectbox(

@@ -95,7 +95,7 @@ def ask_outcome(form: Form, described: pd.DataFrame, stages: list[Stage]) -> Non
         return
     # The answers below belong to these columns, and are asked afresh for any others.
     same = form.spelled(filter(None, map(form.old.get, ["outcome", "event"])))
-    old = form.old if same == list(dict.fromkeys([outcome, marker])) else {}
+    old = dict(form.old) if same == list(dict.fromkeys([outcome, marker])) else {}
     event = _ask_event(form, old, described.set_index("column").loc[marker], timed)
     _ask_direction(form, old, f"{outcome} {marker}", event, timed)
     if timed:
@@ -125,6 +125,8 @@ def _ask_event(form: Form, old: dict[str, Any], column: pd.Series, timed: bool) 
         placeholder="Choose one or more" if required else "None: the numbers are amounts",
     )
     form.need(chosen or not required, "the value that counts as the event")
+    if chosen != initial:
+        old.pop("better", None)  # it was said of another event
     form.new["event_value"] = chosen[0] if len(chosen) == 1 else chosen or None
     # While a required value is lacking, the empty name holds back the question of direction.
     return f"{name} is {' or '.join(chosen)}" if chosen else "" if required else None
@@ -142,10 +144,7 @@ def _ask_direction(
         question = f"Is it good or bad when {text.literal(event)}?"
         labels = ["Good: we want more of it", "Bad: we want less of it"]
     choices = dict(zip(["higher", "lower"], labels, strict=True))
-    unchanged = (old.get("event_value") is None) == (form.new.get("event_value") is None)
-    asked = st.session_state.get(form.place("direction of"), (of, event)) == (of, event)
-    st.session_state[form.place("direction of")] = of, event
-    key = form.key(f"better {of} {event}", old.get("better") if unchanged and asked else None)
+    key = form.key(f"better {of} {event}", old.get("better"))
     form.new["better"] = st.radio(
         question, list(choices), None, choices.__getitem__, key=key, horizontal=True
     )
@@ -155,7 +154,7 @@ def _ask_direction(
 def _ask_horizon(form: Form, old: dict[str, Any], outcome: str) -> None:
     left, right = st.columns(2)
     horizon = left.number_input(
-        f"Look ahead this far, in the units of {text.literal(outcome)}",
+        text.literal(f"Look ahead this far, in the units of “{outcome}”"),
         min_value=0.0,
         value=None,
         format="%g",

@@ -9,6 +9,7 @@ from otr_core.analysis.result import Result
 from otr_core.basics.arrays import Floats
 from otr_core.evidence.leaves import Stability, TreeEvidence
 from otr_core.report.figures import effects, regions, tree
+from otr_core.report.sentences import tone
 from otr_core.report.tree import leaf_table, node_table, stability_sentences, tree_sentences
 from otr_core.rules.stage import StageRule
 from pages.shared import jobs, text, widgets
@@ -19,7 +20,7 @@ MOST_HELD = 9  # covariates whose fixed value can be set
 
 
 def _unproven(result: Result) -> None:
-    if widgets.tone_of(result.rule) != "good":
+    if tone(result.rule) != "good":
         text.aside(
             "This rule has no proven gain, so take what follows as a hypothesis, not advice."
         )

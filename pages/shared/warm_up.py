@@ -5,6 +5,9 @@ from importlib import import_module
 
 import streamlit as st
 
+from otr_core.tables.examples import EXAMPLES
+
+WARM_UP_ROWS = 300
 PATIENCE_SECONDS = 5  # for a first visitor, whose page should not compete with this work
 
 _wanted, _loaded = threading.Event(), threading.Event()
@@ -16,6 +19,10 @@ def _work() -> None:
         import_module("pages.shared.fitting")
     finally:
         _loaded.set()
+    # A small fit calls the default method's kernels as any larger one will.
+    example = EXAMPLES["student_programs"]
+    spec = example.spec.changed(method="auto", treatment="tutoring", evaluate=False)
+    import_module("otr_core.analysis.fitting").run(example.table().head(WARM_UP_ROWS), spec)
     import_module("otr_core.engines.exact").warm_up()
 
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from otr_core.analysis.result import Result
     from otr_core.report.figures.theme import Exhibit
-    from otr_core.rules.rule import Rule
 
 MOST_ROWS_SHOWN = 1000
 
@@ -73,13 +72,6 @@ def need_result() -> Result:
         )
         go_to("fit", "Fit again", primary=False)
     return result
-
-
-def tone_of(rule: Rule) -> text.Tone:
-    """The colour of a rule's verdict."""
-    if rule.verdict and not rule.verdict.causal:
-        return "serious"
-    return "good" if rule.verdict and rule.verdict.verdict == "personalize" else "warning"
 
 
 def choose_stage(stages: int, key: str) -> int:

@@ -23,7 +23,7 @@ MOST_DRIVERS = 12
 
 def shares(result: Result, stage: int = 1, least_count: int = 0) -> Exhibit:
     arms, scores = result.rule.stage(stage).arms, result.scores[stage - 1]
-    made = labelled_rows(arms, "Share of people", row_height=46)
+    made = labelled_rows(arms, "Share of people", row_height=42)
     colours, weight = list(arm_colours(arms).values()), scores.units.weight
     for name, arm, opacity in (
         ("Recommended", result.decisions[stage - 1].arm, 1.0),
@@ -47,7 +47,7 @@ def shares(result: Result, stage: int = 1, least_count: int = 0) -> Exhibit:
     return Exhibit(
         "Who would get what",
         "The share who are recommended each arm (dark), beside the share who got it (pale).",
-        made.update_xaxes(tickformat=".0%", range=[0, 1.35 * widest]),
+        made.update_xaxes(showticklabels=False, showgrid=False, range=[0, 1.35 * widest]),
     )
 
 
@@ -82,8 +82,8 @@ def benefits(result: Result, arm: int, over: int, stage: int = 1, least_count: i
     made.update_layout(bargap=0.06, legend={"title_text": "Recommended:", "traceorder": "normal"})
     return Exhibit(
         f"Expected benefit of {pair}",
-        f"To the right of the dashed line, the rule expects “{arms[arm]}” to do better; to the left, "
-        f"“{arms[over]}”. These are predictions (the CATE); some of the spread is noise.",
+        f"To the right of the dashed line, the rule expects “{arms[arm]}” to do better; to the "
+        f"left, “{arms[over]}”. These are predictions (the CATE), so some of the spread is noise.",
         mark_x(made),
     )
 

@@ -54,7 +54,6 @@ def labelled_rows(labels: Sequence[str], x_title: str, row_height: int = 36) -> 
         ticktext=[safe(label, 36) for label in labels],
         range=[len(labels) - 0.5, -0.5],
         showgrid=False,
-        ticklabelstandoff=8,
     )
 
 

@@ -60,6 +60,7 @@ def gain_title(scale: Scale, what: str = "Benefit") -> str:
 def figure(x_title: str = "", y_title: str = "", height: int = 380, **layout: Any) -> go.Figure:
     """An empty figure in the house style. The titles are plain text."""
     axis = {"gridcolor": PALE, "zeroline": False, "automargin": True, "fixedrange": True}
+    axis |= {"ticklabelstandoff": 6, "ticks": "", "separatethousands": True}
     title = {"standoff": 10, "font": {"size": 14}}
     legend = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "title_font_size": 14}
     made = go.Figure(

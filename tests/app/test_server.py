@@ -1,0 +1,140 @@
+"""The launcher, the guard in front of the app, and the wheel."""
+
+import asyncio
+import logging
+import socket
+import zipfile
+
+import pytest
+import streamlit as st
+from hatchling.builders.wheel import WheelBuilder
+from starlette.responses import PlainTextResponse
+
+from benchmarks.browser import ROOT
+from otr_core.cli import main, serve
+from pages.shared import guard, text
+
+AUTH = "[auth]\n" + "".join(
+    f'{key} = "https://otr.invalid/oauth2callback"\n' for key in serve.PROVIDER_KEYS
+)
+ACCESS = '[access]\nallowed_users = ["Advisor@example.org"]\n'
+
+
+@pytest.fixture
+def launch(tmp_path, monkeypatch):
+    """launch(secrets, *flags): the exit status, and the options with which a server would start."""
+    from streamlit import config
+    from streamlit.runtime.secrets import Secrets
+
+    started, path = {}, tmp_path / "secrets.toml"
+    monkeypatch.setattr(st.App, "run", lambda _, config: started.update(config))
+    monkeypatch.setattr(serve, "_announce", lambda *_: None)
+    monkeypatch.setattr(serve, "_free_port", lambda *_: 8501)
+    monkeypatch.setattr(st, "secrets", Secrets())
+    monkeypatch.setattr("sys.argv", [])
+    usual = config.get_option("secrets.files")
+    config.set_option("secrets.files", [str(path)])
+
+    def launched(secrets, *flags):
+        if secrets:
+            path.write_text(secrets)
+        return main(["--no-browser", *flags]), started
+
+    yield launched
+    config.set_option("secrets.files", usual)
+
+
+def test_by_default_it_listens_on_loopback_only(launch):
+    status, options = launch("")
+    assert status == 0 and options["server.address"] == "127.0.0.1"
+
+
+@pytest.mark.parametrize(
+    ("secrets", "cause"),
+    [
+        ("", "Set up sign-in"),
+        (AUTH, "allowed_users"),
+        (AUTH + "[access]\nallowed_users = []", "allowed_users"),
+        (ACCESS, "client_id"),
+        (AUTH + "[access", "not valid TOML"),
+    ],
+)
+def test_other_machines_are_refused_without_a_whole_sign_in(launch, capsys, secrets, cause):
+    assert launch(secrets, "--host", "0.0.0.0") == (2, {})
+    assert cause in capsys.readouterr().err
+
+
+def test_with_sign_in_it_answers_to_the_name_that_the_provider_knows(launch):
+    status, options = launch(AUTH + ACCESS, "--host", "0.0.0.0")
+    assert status == 0 and "otr.invalid" in options["server.allowedHosts"]
+    access = serve.sign_in()
+    assert access.admits({"email": "advisor@EXAMPLE.org"})
+    assert not access.admits({"email": "advisor@example.org", "email_verified": False})
+    assert not access.admits({"email": "other@example.org"}) and not access.admits({})
+
+
+def test_a_port_in_use_is_named(capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", [])
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["--no-browser", "--port", str(taken.getsockname()[1])]) == 2
+    assert "Choose another --port" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("bound", "headers", "status"),
+    [
+        ("127.0.0.1", {"host": "localhost:8501", "origin": "http://localhost:8501"}, 200),
+        ("::1", {"host": "[::1]:8501"}, 200),
+        ("127.0.0.1", {"host": "rebound.invalid:8501"}, 403),
+        ("127.0.0.1", {"host": "localhost:8501", "origin": "https://other.invalid"}, 403),
+        ("192.0.2.1", {"host": "localhost:8501"}, 403),
+    ],
+)
+def test_the_guard_answers_only_this_machine_s_own_pages(monkeypatch, bound, headers, status):
+    """No socket is involved: the middleware is called with a made-up request."""
+    monkeypatch.setattr(guard, "sign_in", lambda: None)
+    encoded, sent = [(name.encode(), value.encode()) for name, value in headers.items()], []
+    scope = {"type": "http", "path": "/", "server": (bound, 8501), "headers": encoded}
+
+    async def send(message):
+        sent.append(message)
+
+    asyncio.run(guard.Guard(PlainTextResponse("page"))(scope, None, send))
+    assert sent[0]["status"] == status
+    assert (b"content-security-policy" in dict(sent[0]["headers"])) == (status == 200)
+
+
+def test_the_log_names_a_fault_s_place_but_not_its_message(caplog):
+    usual, cell = logging.getLogRecordFactory(), "Private Name"
+    try:
+        guard.keep_cells_out_of_logs()
+        float(cell)
+    except ValueError as error:
+        logging.getLogger("any").exception("Failed: %s", error)
+    finally:
+        logging.setLogRecordFactory(usual)
+    assert "ValueError" in caplog.text and "float(cell)" in caplog.text and cell not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("Lev+5FU", "Lev+5FU"),
+        ("sat_math", r"sat\_math"),
+        ("![x](//x.invalid)", "` ![x](//x.invalid) `"),
+        ("www.x.invalid", "` www.x.invalid `"),
+        ("`a`\n\n:smile:", "`` `a` :smile: ``"),
+    ],
+)
+def test_a_label_cannot_become_markdown(name, shown):
+    assert text.literal(name) == shown
+
+
+def test_the_wheel_holds_the_whole_app_and_nothing_private(tmp_path):
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    files = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    pages = [path for path in ROOT.glob("pages/**/*.*") if path.suffix != ".pyc"]
+    wanted = [ROOT / "app.py", ROOT / ".streamlit/config.toml", *pages]
+    app = {f"otr_core/web/{path.relative_to(ROOT).as_posix()}" for path in wanted}
+    assert {name for name in files if name.startswith("otr_core/web/")} == app
+    assert all(name.startswith("otr_core/") and "__pycache__" not in name for name in files)
