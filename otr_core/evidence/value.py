@@ -25,6 +25,7 @@ def judge(scored: ScoredStudy, held: HeldOut, fixed: dict[str, Fixed], causal: b
     net = {label: choice.value - choice.cost for label, choice in fixed.items()}
     gains = {label: scale.gain(units.mean(held.net - net[label][rows])) for label in fixed}
     best, *others = sorted(fixed, key=lambda label: -(study.units.weight @ net[label]))
+    leads = {label: study.units.mean(net[best] - net[label]) for label in others}
     # For a rule that moves half of the people from the best choice to the next best.
     spread = scale.gain(units.mean((net[best] - net[(others or [best])[0]])[rows])).se
     current = scored.response[rows]
@@ -40,6 +41,7 @@ def judge(scored: ScoredStudy, held: HeldOut, fixed: dict[str, Fixed], causal: b
         values={label: scale.value(units.mean(c.value[rows])) for label, c in fixed.items()},
         gains=gains,
         best_arm=best,
+        rivals=tuple(label for label in others if leads[label].interval(len(others)).low <= 0),
         gain_over_current=scale.gain(units.mean(held.net - current_net(scored)[rows])),
         detectable_gain=ERRORS_FOR_POWER * spread / 2**0.5,
     )

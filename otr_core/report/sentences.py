@@ -1,5 +1,6 @@
 """The verdict and the rule in plain words. All of it is text: escape it before marking it up."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from otr_core.basics.estimate import Interval
@@ -63,22 +64,40 @@ def verdict_sentences(rule: Rule, with_level: bool = True) -> list[str]:
     elif any(stage.bars for stage in rule.stages):
         best += " to whom it is open"
     net = ", net of any costs," * any((s.prices - s.seat_prices).any() for s in rule.stages)
-    sentences = [
+    over_current = with_interval(verdict.gain_over_current, scale)
+    gains = (
         f"On {verdict.held_out:,} held-out people, the rule's gain{net} over {best} was "
-        f"{with_interval(verdict.gain_over_best_arm, scale)}, and over current practice "
-        f"{with_interval(verdict.gain_over_current, scale)}.",
-        f"Under the rule, “{scale.name}” averaged {with_interval(verdict.rule, scale)}; "
-        f"{scale.better} is better, and a positive gain is an improvement.",
-    ][: 1 + with_level]
-    if verdict.verdict == "no_proven_gain":
-        if unbeaten := [arm for arm, gain in verdict.gains.items() if gain.low <= 0]:
-            listed = ", ".join(f"“{arm}”" for arm in unbeaten[:4]) + " and more" * (
-                len(unbeaten) > 4
-            )
-            sentences.append(f"It did not clearly beat {listed}.")
-        sentences.append(
-            f"On this evidence, prefer {best}. A gain of about "
-            f"{amount(verdict.detectable_gain, scale, verdict.detectable_gain / 3)} or more would "
-            "probably have shown; a smaller one may exist."
+        f"{with_interval(verdict.gain_over_best_arm, scale)}, and over current practice {over_current}."
+    )
+    if not verdict.gain_over_best_arm.se:
+        gains = (
+            f"On {verdict.held_out:,} held-out people, the rule came down to {best}. Its gain{net} "
+            f"over current practice was {over_current}."
         )
-    return sentences
+    level = (
+        f"Under the rule, “{scale.name}” averaged {with_interval(verdict.rule, scale)}; "
+        f"{scale.better} is better, and a positive gain is an improvement."
+    )
+    sentences = [gains, level] if with_level else [gains]
+    if verdict.verdict == "personalize":
+        return sentences
+    if verdict.gain_over_best_arm.low > 0:
+        unbeaten = [arm for arm, gain in verdict.gains.items() if gain.low <= 0]
+        sentences.append(f"It did not clearly beat {_either(unbeaten)} for everyone.")
+    choice = f"On this evidence, prefer {best}."
+    if verdict.rivals:
+        choice = (
+            f"On average, {best} did best, but not clearly better than {_either(verdict.rivals)}; "
+            "cost, risk or preference may decide between them."
+        )
+    detectable = amount(verdict.detectable_gain, scale, verdict.detectable_gain / 3)
+    return [
+        *sentences,
+        f"{choice} A gain of about {detectable} from personalizing would probably have shown; a "
+        "smaller one may exist.",
+    ]
+
+
+def _either(arms: Sequence[str]) -> str:
+    shown = [f"“{arm}”" for arm in arms[:3]]
+    return " or ".join(shown + [f"{len(arms) - 3} more"] * (len(arms) > 3))

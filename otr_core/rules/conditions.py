@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from otr_core.basics.rounding import plain
 from otr_core.basics.spec import Condition, Label
-from otr_core.rules.encoder import Encoder
+from otr_core.rules.encoder import Encoder, Input
 from otr_core.rules.trees import Trees
 
 WORDS = {"<": "is below", "<=": "is at most", ">": "is above", ">=": "is at least"}
@@ -43,15 +43,20 @@ def in_words(conditions: Sequence[Condition], encoder: Encoder | None = None) ->
 
     Given the encoder, blanks are mentioned only for columns that had some in training.
     """
-    complete = {c.name for c in encoder.inputs if not c.blank_share} if encoder else set()
-    phrases = []
-    for condition in conditions:
-        shown = [plain(v, 12) if isinstance(v, float) else str(v) for v in condition.values]
-        if not shown:
-            test = "is blank" if condition.test == "in" else "is not blank"
-        else:
-            verb = WORDS.get(condition.test, "is" if condition.test == "in" else "is not")
-            test = f"{verb} {' or '.join(shown)}"
-            test += " (or blank)" * bool(condition.or_blank and condition.column not in complete)
-        phrases.append(f"{condition.column} {test}")
+    inputs = {column.name: column for column in encoder.inputs} if encoder else {}
+    named = list(dict.fromkeys(condition.column for condition in conditions))
+    ordered = sorted(conditions, key=lambda c: (named.index(c.column), c.test.startswith("<")))
+    phrases = (f"{c.column} {_test_in_words(c, inputs.get(c.column))}" for c in ordered)
     return " and ".join(phrases) or "everyone"
+
+
+def _test_in_words(condition: Condition, column: Input | None) -> str:
+    shown = [plain(v, 12) if isinstance(v, float) else str(v) for v in condition.values]
+    if not shown:
+        return "is blank" if condition.test == "in" else "is not blank"
+    verb = WORDS.get(condition.test, "is" if condition.test == "in" else "is not")
+    others = [level for level in column.levels if level not in shown] if column else []
+    if verb == "is" and 0 < len(others) < len(shown) - 2:
+        verb, shown = "is any known value but", others
+    blanks = condition.or_blank and (column is None or column.blank_share)
+    return f"{verb} {' or '.join(shown)}" + " (or blank)" * bool(blanks)

@@ -18,6 +18,7 @@ class Verdict(Struct, frozen=True):
     values: dict[str, Interval]  # of giving everyone one arm, or one sequence of arms
     gains: dict[str, Interval]  # of the rule over each of those
     best_arm: str
+    rivals: tuple[str, ...]  # single choices that the best one is not clearly better than
     gain_over_current: Interval
     detectable_gain: float  # the smallest that these data would show four times in five
 
@@ -36,4 +37,7 @@ class Verdict(Struct, frozen=True):
             return "No causal verdict: the arms went to people too different to compare"
         if self.verdict == "personalize":
             return "Personalizing helps"
-        return f"No proven gain from personalizing; the best single choice is {self.best_arm}"
+        best = f"the best single choice is {self.best_arm}" + ", by an unproven margin" * bool(
+            self.rivals
+        )
+        return f"No proven gain from personalizing; {best}"

@@ -10,6 +10,7 @@ from otr_core import Spec
 from otr_core.analysis import groundwork
 from otr_core.analysis.fitting import run
 from otr_core.basics.errors import Cancelled
+from otr_core.report.sentences import verdict_sentences
 from tests.studies import QUESTION, fit, trial
 
 
@@ -94,7 +95,8 @@ def test_a_new_process_advises_alike_without_the_fitting_libraries(tmp_path):
     rule.save(tmp_path / "rule.otr")
     script = (
         "import sys; sys.modules.update(sklearn=None, numba=None, jax=None, scipy=None)\n"
-        "import otr_core; from tests.studies import trial\n"
+        "import otr_core; from otr_core.report.sentences import verdict_sentences
+from tests.studies import trial\n"
         "print(otr_core.load_rule(sys.argv[1]).recommend(trial()).to_csv(), end='')"
     )
     done = subprocess.run(
@@ -104,3 +106,10 @@ def test_a_new_process_advises_alike_without_the_fitting_libraries(tmp_path):
         check=True,
     )
     assert done.stdout.splitlines() == rule.recommend(trial()).to_csv().splitlines()
+
+
+@pytest.mark.parametrize(("benefit", "rivals"), [(0.05, ("a",)), (1, ())])
+def test_the_best_single_arm_is_preferred_only_if_its_lead_is_proven(benefit, rivals):
+    rule = fit(trial(effect=0).assign(y=lambda t: t.y + benefit * (t.arm == "b"))).rule
+    assert (rule.verdict.best_arm, rule.verdict.rivals) == ("b", rivals)
+    assert ("prefer “b”" in verdict_sentences(rule)[-1]) == (not rivals)
