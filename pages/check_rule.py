@@ -91,7 +91,7 @@ def show(check: RuleCheck) -> None:
     stage = widgets.choose_stage(len(check.study.stages), "checked stage")
     text.heading("Where it recommends each arm, was that arm better?")
     text.aside(
-        "A positive lead means that it was. The intervals hold for all rows at once, at 95%."
+        "A positive lead means that it was, before any costs. The 95% intervals hold together."
     )
     widgets.table(checked.advantage_table(check, stage))
     if calibration := checked.calibration_exhibit(check, stage):

@@ -2,10 +2,13 @@
 
 import datetime
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from otr_core.basics.spec import Label
 from otr_core.columns.writing import to_csv, to_xlsx
 from otr_core.report.cohort import cohort_list, cohort_sentence
 from otr_core.report.desk import advice_sheet, sheet_html, typical_cell
@@ -20,6 +23,7 @@ from pages.shared.state import visit
 from pages.shared.upload import table_uploader
 
 MOST_LISTED = 20_000
+NARROW_LABEL = 16  # letters that fit in half of the form
 DATES = datetime.date(1900, 1, 1), datetime.date(2200, 1, 1)
 PRINT = """<button class="otr-print">Print this advice</button>
 <script>document.querySelector(".otr-print").onclick = () => window.print()</script>"""
@@ -44,10 +48,11 @@ def start_over(desk: dict, typical_of: list[Input]) -> None:
     desk["person"] += 1
 
 
+@st.fragment  # a change redraws only this part
 def one_person(rule: Rule, stage: int) -> None:
     chosen = rule.stage(stage)
     inputs = list(chosen.encoder.select(chosen.used).inputs)
-    desk = visit().remember("desk", rule, None, lambda: {"values": {}, "person": 0})
+    desk: dict[str, Any] = visit().remember("desk", rule, None, lambda: {"values": {}, "person": 0})
     form, answer = st.columns([2, 3], gap="large")
     with form:
         with st.container(horizontal=True, gap="xsmall"):
@@ -59,10 +64,12 @@ def one_person(rule: Rule, stage: int) -> None:
                 size="small",
             )
             st.button("Try a typical one", on_click=start_over, args=(desk, inputs), size="small")
-        for place, column in enumerate(inputs):
-            if place % 2 == 0:
-                row = st.columns(2 if len(inputs) > 4 else 1, vertical_alignment="bottom")
-            with row[place % len(row)]:
+        places: list[DeltaGenerator] = []
+        for column in inputs:
+            wide = len(inputs) <= 4 or max(map(len, [column.name, *column.levels])) > NARROW_LABEL
+            if wide or not places:
+                places = list(st.columns(1 if wide else 2, vertical_alignment="bottom"))
+            with places.pop(0):
                 ask(column, desk["values"], f"person {id(rule)} {desk['person']}")
     values = {column.name: desk["values"][column.name] for column in inputs}
     with answer:
@@ -73,7 +80,7 @@ def one_person(rule: Rule, stage: int) -> None:
         st.html(PRINT, unsafe_allow_javascript=True)
 
 
-def ask_seats(rule: Rule, stage: int) -> dict[str, int]:
+def ask_seats(rule: Rule, stage: int) -> dict[Label, int]:
     arms, seats = rule.stage(stage).arms, {}
     scarce = bool(rule.stage(stage).seat_prices.any())
     with st.expander("Limit the seats", expanded=scarce, icon=":material/event_seat:"):
@@ -117,7 +124,8 @@ def cohort(rule: Rule, stage: int) -> None:
     )
     text.say(cohort_sentence(advice))
     listed = cohort_list(rule, people.head(MOST_LISTED), advice.head(MOST_LISTED))
-    st.dataframe(listed, hide_index=True, placeholder="")
+    wide = {"Flags": st.column_config.Column(width="large")} if advice["flags"].any() else None
+    st.dataframe(listed, hide_index=True, placeholder="", column_config=wide)
     shown = f"The first {MOST_LISTED:,} are listed; the downloads hold all. " * (
         len(people) > MOST_LISTED
     )

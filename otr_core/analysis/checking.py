@@ -53,6 +53,12 @@ class RuleCheck:
         return self.study.outcome.scale
 
     @property
+    def for_whom(self) -> str:
+        """How far a single choice reaches: it is held to the rule's own limits."""
+        limited = self.study.spec.capacity or self.study.spec.forbid
+        return "wherever possible" if limited else "for everyone"
+
+    @property
     def headline(self) -> str:
         if SEEN_BEFORE in self.findings:
             return "No verdict: the rule was learned from these people"
@@ -62,7 +68,7 @@ class RuleCheck:
             return "The rule beats every single choice on these people"
         worse = self.verdict.gain_over_best_arm.high < 0
         found = "The rule does worse" if worse else "The rule is not proven better"
-        return f"{found} than giving everyone {self.verdict.best_arm}"
+        return f"{found} than “{self.verdict.best_arm}” {self.for_whom}"
 
     def advantages(self, stage: int = 1) -> pd.DataFrame:
         """Among those recommended each arm: its predicted and found lead over each other arm.

@@ -16,6 +16,8 @@ from otr_core.scoring.scores import Scores
 from otr_core.tables.study import Study
 
 DEPTH = 3
+NEAR_ENOUGH = 0.05  # of the rule's predicted gain; a tree that loses no more is not deepened
+BINS = 32
 MOST_ROWS = 4000  # the rule's predictions carry no noise, so a few rows show its shape
 SMALLEST_LEAF = 20
 WORK = 0.01  # estimated seconds
@@ -31,10 +33,15 @@ def imitate(study: Study, index: int, rule: StageRule, scores: Scores, run: Run)
     predicted = replace(
         scores.take(rows), features=features, predictions=full.response, doubly_robust=full.response
     )
-    weight, limits = predicted.units.weight, Limits(DEPTH, min(SMALLEST_LEAF, len(x)), 32, WORK)
+    weight, leaf = predicted.units.weight, min(SMALLEST_LEAF, len(x))
 
     def learn(seats: Floats) -> StageRule:
-        found = find_tree(predicted.features, full.response - costs - seats, weight, limits, run)
+        rewards = full.response - costs - seats
+        best, single = weight @ rewards.max(1), (weight @ rewards).max()
+        for depth in range(1, DEPTH + 1):
+            found = find_tree(features, rewards, weight, Limits(depth, leaf, BINS, WORK), run)
+            if best - found.reward <= NEAR_ENOUGH * (best - single):
+                break
         model = readable_tree(found.trees, replace(predicted, prices=costs + seats))
         return ShortTree(model, seats, 0, 0).in_place_of(rule)
 

@@ -22,9 +22,9 @@ def check_sentences(check: RuleCheck) -> list[str]:
     verdict, scale = check.verdict, check.scale
     net = ", net of costs," * bool(check.study.spec.costs)
     sentences = [
-        f"On {verdict.held_out:,} people, the rule's gain{net} over “{verdict.best_arm}” for "
-        f"everyone was {with_interval(verdict.gain_over_best_arm, scale)}, and over what was "
-        f"actually done {with_interval(verdict.gain_over_current, scale)}.",
+        f"On {verdict.held_out:,} people, the rule's gain{net} over “{verdict.best_arm}” "
+        f"{check.for_whom} was {with_interval(verdict.gain_over_best_arm, scale)}, and over what "
+        f"was actually done {with_interval(verdict.gain_over_current, scale)}.",
         f"Had the rule been followed, “{scale.name}” would have averaged "
         f"{with_interval(verdict.rule, scale)}; {scale.better} is better.",
     ]
@@ -49,7 +49,8 @@ def gains_exhibit(check: RuleCheck) -> Exhibit:
     verdict, colours = check.verdict, arm_colours(check.study.stages[0].arms)
     found = [("What was actually done", verdict.gain_over_current, GREY)]
     found += [
-        (f"“{arm}” for all", gain, colours.get(arm, ACCENT)) for arm, gain in verdict.gains.items()
+        (f"“{arm}” {check.for_whom}", gain, colours.get(arm, ACCENT))
+        for arm, gain in verdict.gains.items()
     ]
     rows = [Row(label, gain.estimate, gain.low, gain.high, colour) for label, gain, colour in found]
     return Exhibit(
@@ -63,7 +64,7 @@ def calibration_exhibit(check: RuleCheck, stage: int = 1) -> Exhibit | None:
     if (table := check.calibration(stage)) is None:
         return None
     known, factor = check.study.stages[stage - 1], unit(check.scale)
-    made = figure(*(gain_title(check.scale, f"{how} benefit") for how in ("Predicted", "Found")))
+    made = figure(gain_title(check.scale, "Predicted benefit"), gain_title(check.scale, "Found"))
     for arm, rows in table.groupby("arm", sort=False):
         predicted, found, low, high = (
             factor * rows[["predicted", "estimate", "low", "high"]].values.T

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import replace
 
 from otr_core.basics.arrays import Floats
 from otr_core.basics.templates import template
@@ -20,11 +19,8 @@ from otr_core.rules.rule import Rule
 from otr_core.rules.stage import StageRule
 
 MOST_REASONS = 4
+NOTABLE = 0.1  # the least share of the lead that is worth naming as a reason
 MOST_CHANGES = 3
-INTERVAL_NOTE = (
-    "A lead is net of any costs. Its 95% interval is for the average of people with the same "
-    "predicted lead; one person's own result varies far more."
-)
 
 
 class Option(NamedTuple):
@@ -49,14 +45,11 @@ class Sheet:
 
 def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sheet:
     """`values` holds a number, a level or a date by column; any that is left out is blank."""
-    chosen = _without_level_recoding(rule.stage(stage))
+    chosen = rule.stage(stage)
     inputs = chosen.encoder.inputs
-    cells = {column.name: [values.get(column.name)] for column in inputs}
-    person = pd.DataFrame(cells, index=[0])
-    (x, unfamiliar), options = (
-        chosen.encoder.encode(person),
-        advice.options(chosen, rule.scale, person),
-    )
+    coded = [_coded(column, values.get(column.name)) for column in inputs]
+    x, unfamiliar = (np.array([[pair[side] for pair in coded]]) for side in (0, 1))
+    options = advice.options(chosen, rule.scale, x)
     arm, rivals = int(options.recommended.argmax()), options.advantage.dropna()
     rival = chosen.arms.index(rivals.idxmin()) if len(rivals) else None
     flags = [advice.unfamiliar_flag(inputs[i]) for i in chosen.used if unfamiliar[0, i]]
@@ -64,13 +57,14 @@ def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sh
         flags += _blank_flags(
             [c.name for c in blanks], [c.name for c in blanks if not c.blank_share]
         )
+    best_first = options.sort_values(["recommended", "advantage"], ascending=[False, True])
     return Sheet(
         arm=chosen.arms[arm],
         too_close=rival is not None and bool(options.too_close.iloc[rival]),
         sureness=_sureness(rule, options, arm, rival),
         options=[
             Option(label, _amount(rule, row.expected), _lead(rule, row))
-            for label, row in options.iterrows()
+            for label, row in best_first.iterrows()
         ],
         why=_why(rule, chosen, x[0], arm, rival),
         changes=_changes(chosen, x[0]),
@@ -91,7 +85,7 @@ def sheet_html(rule: Rule, rule_name: str, sheet: Sheet, stage: int = 1) -> str:
         tone=tone(rule),
         colours=arm_colours(rule.stage(stage).arms),
         evidence=verdict_sentences(rule),
-        interval_note=INTERVAL_NOTE,
+        interval_note=advice.INTERVAL_NOTE,
         disclaimer=advice.DISCLAIMER,
         today=datetime.date.today(),
     )
@@ -104,10 +98,12 @@ def typical_cell(column: Input) -> object:
     return column.show(column.typical) if column.is_category else column.typical
 
 
-def _without_level_recoding(stage: StageRule) -> StageRule:
-    """A form offers the levels as they are after recoding."""
-    inputs = (replace(c, recode={}) if c.is_category else c for c in stage.encoder.inputs)
-    return replace(stage, encoder=replace(stage.encoder, inputs=tuple(inputs)))
+def _coded(column: Input, cell: object) -> tuple[float, bool]:
+    """The value, and whether it is unfamiliar. A form offers levels as they are after recoding."""
+    if cell is None or cell in column.levels:
+        return (np.nan if cell is None else float(column.levels.index(cell))), False
+    values, unfamiliar = column.encode(pd.Series([cell], name=column.name))
+    return values[0], unfamiliar[0]
 
 
 def _blank_flags(blank: list[str], never_blank: list[str]) -> list[str]:
@@ -119,7 +115,7 @@ def _blank_flags(blank: list[str], never_blank: list[str]) -> list[str]:
 
 
 def _amount(rule: Rule, value: float) -> str:
-    return amount(value, rule.scale, rule.verdict and rule.verdict.precision)
+    return amount(value, rule.scale, rule.verdict.precision if rule.verdict else None)
 
 
 def _lead(rule: Rule, option: pd.Series) -> str:
@@ -127,11 +123,13 @@ def _lead(rule: Rule, option: pd.Series) -> str:
         return ""
     if option.closed_because:
         return f"Ruled out: {option.closed_because}"
+    if rule.method == "single_arm":  # its prices only enforce the choice
+        return "–"
     if np.isnan(option.advantage_low):
         return _amount(rule, option.advantage)
     low, high = (_amount(rule, end) for end in (option.advantage_low, option.advantage_high))
-    ends = f"{low} to {high}".replace(" in 100", "")
-    return f"{_amount(rule, option.advantage)} ({ends})" + ", too close to call" * option.too_close
+    ends = f"{low} to {high}".replace(" in 100", "").replace(" ", "\N{NO-BREAK SPACE}")
+    return f"{_amount(rule, option.advantage)} ({ends})" + ", too close" * option.too_close
 
 
 def _sureness(rule: Rule, options: pd.DataFrame, arm: int, rival: int | None) -> str:
@@ -148,6 +146,8 @@ def _sureness(rule: Rule, options: pd.DataFrame, arm: int, rival: int | None) ->
 
 
 def _why(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int | None) -> list[str]:
+    if rule.method == "single_arm":
+        return ["This rule makes the same choice for all to whom it is open."]
     lines, decision = [], stage.decide(x[None])
     if (tree := stage.model.tree) is not None:
         path = conditions_to(tree, stage.encoder, int(tree.leaves(x[None])[0, 0]))
@@ -156,15 +156,9 @@ def _why(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int | None) -
         }
         lines = [f"{in_words([c], None if c.column in blank else stage.encoder)}." for c in path]
     elif rival is not None:
-        for push in reasons.pushes(stage, x, arm, rival)[:MOST_REASONS]:
-            column, size = stage.encoder.inputs[push.column], abs(rule.scale.factor * push.lead)
-            if (shown := _amount(rule, size)) != _amount(rule, 0):
-                lines.append(
-                    f"{column.name} is {column.show(x[push.column])}, not the typical "
-                    f"{column.show(column.typical)}: that favours "
-                    f"“{stage.arms[arm if push.lead > 0 else rival]}” by {shown}."
-                )
-    lines = lines or ["None of this person's values sets them apart: this is the usual advice."]
+        lines = _pushes(rule, stage, x, arm, rival)
+    lines += ["Every other option is ruled out."] * (rival is None)
+    lines = lines or ["The rule gives the same advice whatever the person's values."]
     best = int(np.where(np.isinf(decision.net[0]), -np.inf, decision.response[0]).argmax())
     if decision.response[0, best] > decision.response[0, arm]:
         scarce = stage.seat_prices[best] > stage.seat_prices[arm]
@@ -173,6 +167,24 @@ def _why(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int | None) -
             f"“{stage.arms[best]}” is expected to do better, but not by enough to {hurdle}."
         )
     return lines
+
+
+def _pushes(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int) -> list[str]:
+    def favours(lead: float) -> str:
+        """Empty if the lead is too small to show."""
+        ahead, behind = (stage.arms[at] for at in (arm, rival)[:: 1 if lead > 0 else -1])
+        size = _amount(rule, abs(rule.scale.factor * lead))
+        return f"favours “{ahead}” over “{behind}” by {size}" * (size != _amount(rule, 0))
+
+    responses = stage.model.predict(x[None])[0]
+    rest = responses[arm] - responses[rival]
+    least, lines = NOTABLE * abs(rest), []
+    for push in reasons.pushes(stage, x, arm, rival)[:MOST_REASONS]:
+        if abs(push.lead) > least and (effect := favours(push.lead)):
+            column, rest = stage.encoder.inputs[push.column], rest - push.lead
+            lines.append(f"{column.name} is {column.show(x[push.column])}, which {effect}.")
+    subject = "Everything else together" if lines else "No one value tips it. The overall picture"
+    return [*lines, f"{subject} {favours(rest) or 'favours neither of the best two'}."]
 
 
 def _changes(stage: StageRule, x: Floats) -> list[str]:

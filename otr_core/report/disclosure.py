@@ -25,10 +25,7 @@ WITHOUT_COUNTS = {
     "repeated_people": (r"^[\d,]+ rows(.*), the first in row [\d,]+", r"Some rows\1"),
     "missing_outcomes": (r"^.*\)\. (?=Similar)", "Some outcomes are missing. "),
     "group_too_small": (r"those whose (“.*?”) is .*\. (?=A group)", r"some groups of \1. "),
-    "weak_overlap": (
-        r"(?<=practically never given to )\d+% of|[\d,]+ people count as [\d,]+",
-        lambda found: "some" if "%" in found[0] else "people are weighted unevenly",
-    ),
+    "weak_overlap": (r"(?<=is weak: ).*", "some people had little chance of some arms."),
 }
 SMALL_COUNT = re.compile(
     r"(?<![\d.,])(?<!than )(?<!least )(10|[1-9]) (?=(people|person|rows?|outcomes?|events?)\b)"
@@ -47,7 +44,7 @@ def withheld(counts: Ints) -> Bools:
     of them could then be larger or smaller without changing what is shown. A table with one column
     is taken to have no row totals.
     """
-    rows, columns = is_small(counts).any(1), is_small(counts).any(0)
+    rows, columns = (np.array(is_small(counts).any(axis)) for axis in (1, 0))
     while rows.any():
         block = counts[np.ix_(rows, columns)]
         if not rows.all() and (rows.sum() < 2 or is_small(block.sum(0)).any()):
@@ -73,13 +70,14 @@ def shown_counts(counts: ArrayLike) -> list[str]:
 
 def about(count: int) -> str:
     """For the size of a group that might differ by only a few people from another one shown."""
-    return WITHHELD if is_small(count) else f"about {max(round(count, -1), 15):,}" if count else "0"
+    return f"about {max(round(count, -1), 15):,}"
 
 
 def safe_message(finding: Finding) -> str:
-    pattern, replacement = WITHOUT_COUNTS.get(finding.code, ("^$", ""))
-    message = re.sub(pattern, replacement, finding.message, flags=re.DOTALL)
-    return SMALL_COUNT.sub("A few ", message)
+    if finding.code not in WITHOUT_COUNTS:
+        return SMALL_COUNT.sub("A few ", finding.message)
+    message, matched = re.subn(*WITHOUT_COUNTS[finding.code], finding.message, flags=re.DOTALL)
+    return message if matched else re.sub(r"\d[\d,]*", WITHHELD, message)
 
 
 def has_few_events(result: Result) -> bool:

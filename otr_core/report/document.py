@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,10 @@ from otr_core.analysis.result import Result
 from otr_core.basics.rounding import plain
 from otr_core.basics.templates import template
 from otr_core.evidence.overlap import term_names
-from otr_core.learners.registry import METHODS
 from otr_core.report import disclosure, methods, people
 from otr_core.report.disclosure import LEAST_COUNT, WITHHELD
 from otr_core.report.figures import gallery
+from otr_core.report.figures.groups import exhibits as audit_exhibits
 from otr_core.report.figures.theme import CONFIG, Exhibit
 from otr_core.report.groups import gap_table, group_table
 from otr_core.report.sentences import tone, verdict_sentences, with_interval
@@ -45,7 +46,6 @@ def report_html(result: Result, name: str = "") -> str:
         flow=people.flow(study),
         baseline=people.baseline(study),
         methods=methods.methods_paragraph(result),
-        method=METHODS[rule.method].title,
         arms=_arms(result, few_events),
         verdict_exhibits=_drawn(gallery.of_verdict(result, LEAST_COUNT, not few_events)),
         stages=[_stage(result, number) for number in range(1, len(rule.stages) + 1)],
@@ -143,27 +143,24 @@ def _coefficients(result: Result, number: int) -> pd.DataFrame | None:
 
 
 def _audit(result: Result) -> dict[str, Any] | None:
-    if (audit := result.groups) is None:
+    if (audit := result.groups) is None or (group := result.study.group) is None:
         return None
-    scale, shares = result.rule.scale, audit.measures[audit.measures.measure == "share"]
-    code, advised = result.study.group.code, result.decisions[0].arm  # type: ignore[union-attr]
-    arms = len(result.rule.stage().arms)
-    counts = np.array(
-        [np.bincount(advised[code == own], minlength=arms) for own in np.unique(code)]
-    )
-    cells = np.where(
-        disclosure.withheld(counts),
-        WITHHELD,
-        shares.estimate.map("{:.0%}".format).to_numpy().reshape(-1, arms),
-    )
-    advice = pd.DataFrame(cells, columns=[f"Advised “{arm}”" for arm in shares.arm[:arms]])
-    groups = group_table(audit, scale).drop(columns="Held out")
-    large = groups.People >= LEAST_COUNT
-    groups["People"] = groups.People.map(disclosure.about)
+    scale, arms, advised = result.rule.scale, result.rule.stage().arms, result.decisions[0].arm
+    large = audit.groups.people.to_numpy() >= LEAST_COUNT
+    groups = group_table(audit, scale).drop(columns="Held out")[large]
+    counts = pd.crosstab(group.code, advised).reindex(columns=range(len(arms)), fill_value=0)
+    shares = audit.measures.estimate[audit.measures.measure == "share"].map("{:.0%}".format)
+    advice = pd.DataFrame(shares.to_numpy().reshape(-1, len(arms)), columns=arms)[large]
+    advice = advice.mask(disclosure.withheld(counts.to_numpy()[large]), WITHHELD)
     gaps = gap_table(audit, scale)[audit.gaps.differs & (audit.gaps.measure != "share")]
     return {
         "column": audit.column,
-        "tables": [groups[large], pd.concat([groups.Group, advice], axis=1)[large]],
+        "tables": [
+            groups.assign(People=groups.People.map(disclosure.about)),
+            pd.concat([groups.Group, advice.rename(columns="Advised “{}”".format)], axis=1),
+        ],
+        # Its third figure shows the shares, none of which it could withhold.
+        "exhibits": _drawn(islice(audit_exhibits(audit, scale, arms), 2)),
         "gaps": gaps.iloc[:, :-1],
         "some_left_out": not large.all(),
     }

@@ -21,7 +21,7 @@ def question(result: Result) -> list[str]:
         usable = [stage.encoder.names[index] for index in stage.usable]
         lines.append(
             f"Decision {number}: " * (len(study.stages) > 1)
-            + f"Who should get which of {quoted(stage.arms)} (in {quoted(stage.treatment)})? "
+            + f"Who should get which of the arms {quoted(stage.arms)}? "
             + f"The reference is “{stage.arms[stage.reference]}”. "
             + f"The rule may use {', '.join(usable) or 'no covariate'}."
         )
@@ -45,9 +45,8 @@ def methods_paragraph(result: Result) -> str:
     chances = "were estimated from the covariates"
     if stage.randomized:
         known = stage.known_propensities is not None
-        chances = "were " + (
-            "known from the design" if known else "its share of the randomized study"
-        )
+        chances = "were " + ("set by the design" if known else "taken from its share")
+    described = method.description[0].lower() + method.description[1:]
     sentences = {
         "Each person's outcome under every arm was scored by augmented inverse probability "
         "weighting, with cross-fitted outcome models; the chances of each arm "
@@ -55,7 +54,7 @@ def methods_paragraph(result: Result) -> str:
         f"Times were cut off at {plain(study.outcome.horizon, 6)}, and censoring was allowed for "
         "with cross-fitted models of both censoring and survival.": spec.event is not None,
         "People without an outcome were kept, and allowed for by weighting.": missing,
-        f"The rule was learned with the method “{method.title}”. {method.description}": True,
+        f"The rule was learned with the method “{method.name}”, which {described}": True,
         f"It was picked from {len(result.comparison())} methods, and the verdict allows for the "
         "picking.": len(result.comparison()) > 1,
         "The decisions were fitted backwards, each using only what was known before it.": len(

@@ -13,7 +13,6 @@ from otr_core.tables.study import NOT_REACHED, Study
 
 FEW_VALUES = 3  # a mean and a spread would give away how many hold each
 MOST_LEVELS = 12
-OTHER = "Other or blank"
 
 
 class Line(NamedTuple):
@@ -105,14 +104,18 @@ class _Baseline(NamedTuple):
             return
         # Rare levels are pooled, so that not even their names appear.
         commonest = np.argsort(-totals, kind="stable")[:MOST_LEVELS]
-        kept = np.sort(commonest[totals[commonest] >= LEAST_COUNT])
+        kept = commonest[totals[commonest] >= LEAST_COUNT]
+        rest = "Blank" if len(kept) == len(distinct) else "All others"
+        if len(kept) > 1 and is_small(len(values) - totals[kept].sum()):
+            rest, kept = f"{column.show(distinct[kept[-1]])}, and a few others", kept[:-1]
+        kept = np.sort(kept)
         place = np.full(len(distinct), len(kept))
         place[kept] = np.arange(len(kept))
         groups = np.full(len(values), len(kept))
         groups[~blank] = place[code]
         labels = [column.show(value) for value in distinct[kept]]
         if (groups == len(kept)).any():
-            labels.append("Blank" if len(kept) == len(distinct) else OTHER)
+            labels.append(rest)
         yield Line(column.name)
         for label, cells in zip(labels, self.cells(self.counts(groups, len(labels))), strict=True):
             yield Line(label, cells, True)
@@ -125,5 +128,5 @@ class _Baseline(NamedTuple):
             return WITHHELD
         if column.kind.startswith("date"):
             return f"{column.show(values.mean())} ({values.std(ddof=1):,.0f} days)"
-        decimals = decimals_for(column.spread / 5)
+        decimals = decimals_for(column.spread / 20)
         return f"{values.mean():,.{decimals}f} ({values.std(ddof=1):,.{decimals}f})"

@@ -10,6 +10,10 @@ from otr_core.rules.outcome import Scale
 from otr_core.rules.stage import Decision, StageRule
 
 DISCLAIMER = "This is decision support, not a validated medical device. A person decides."
+INTERVAL_NOTE = (
+    "“Behind by” is net of any costs. Its 95% interval is for the average of people with the same "
+    "prediction; one person's own result varies far more."
+)
 UNTRIED = "nobody in this group of the tree got it"
 
 
@@ -35,8 +39,8 @@ def recommendations(
     return pd.DataFrame(columns, people.index, copy=False)
 
 
-def options(rule: StageRule, scale: Scale, person: pd.DataFrame) -> pd.DataFrame:
-    x = rule.encoder.encode(person)[0]
+def options(rule: StageRule, scale: Scale, x: Floats) -> pd.DataFrame:
+    """`x` is one coded person, (1, inputs)."""
     decision, arms = checked_decision(rule, x), np.arange(len(rule.arms))
     chosen, closed = arms == decision.arm[0], np.isinf(decision.net[0])
     reasons = {bar.arm: bar.reason for bar in rule.bars if rule.encoder.meets(bar.when, x)[0]}

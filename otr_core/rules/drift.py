@@ -43,8 +43,8 @@ def _differences(column: Input, values: Floats, strange: Bools, trained_on: int)
     if strange.mean() > UNFAMILIAR_SHARE and strange.sum() > 1:
         what = "a category not learned from" if column.is_category else f"outside {column.span}"
         yield f"is {what} for {strange.mean():.0%} of them"
-    now = np.bincount(known.astype(np.int64), minlength=len(column.levels)) if column.levels else []
-    now = np.r_[len(values) - len(known), now] / len(values)
+    counts = [np.count_nonzero(known == level) for level in range(len(column.levels))]
+    now = np.r_[len(values) - len(known), counts] / len(values)
     before = np.r_[column.blank_share, column.shares]
     pooled = (now * len(values) + before * trained_on) / (len(values) + trained_on)
     error = np.sqrt(pooled * (1 - pooled) * (1 / len(values) + 1 / trained_on))

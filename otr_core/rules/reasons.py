@@ -11,12 +11,13 @@ from otr_core.rules.stage import StageRule
 
 MOST_SEARCHED = 30  # inputs; of more, those whose extremes move the predictions most
 COARSE_STEPS = 20
+NORMAL_NINTHS = np.array([-1.59, -0.97, -0.59, -0.28, 0, 0.28, 0.59, 0.97, 1.59])  # their middles
 ANOTHER_LEVEL = 2.0  # how far that counts, in standard deviations; as for an even yes/no column
 
 
 class Push(NamedTuple):
     column: int
-    lead: float  # what this value adds to the lead, in response units, beside a typical value
+    lead: float  # what this value adds to the lead, in response units, beside other people's values
 
 
 class Change(NamedTuple):
@@ -27,14 +28,15 @@ class Change(NamedTuple):
 
 
 def pushes(rule: StageRule, person: Floats, arm: int, rival: int) -> list[Push]:
-    """For each input that matters, the largest first: how it moves `arm` against `rival`."""
-    typical = np.array([column.typical for column in rule.encoder.inputs])
-    columns = np.array(rule.used, np.int64)
-    responses = rule.model.predict(np.vstack([person, _varied(person, columns, typical[columns])]))
+    """For each input, the largest first: how it moves `arm` against `rival`."""
+    searched = _searched(rule, person)
+    others = {column: _usual_values(rule.encoder.inputs[column]) for column in searched}
+    columns = np.repeat(np.array(searched, np.int64), len(NORMAL_NINTHS))
+    varied = _varied(person, columns, np.concatenate([np.empty(0), *others.values()]))
+    responses = rule.model.predict(np.vstack([person, varied]))
     leads = responses[:, arm] - responses[:, rival]
-    found = map(Push, columns.tolist(), (leads[0] - leads[1:]).tolist())
-    noise = 1e-9 * np.abs(responses).max()
-    return sorted((push for push in found if abs(push.lead) > noise), key=lambda p: -abs(p.lead))
+    added = leads[0] - leads[1:].reshape(-1, len(NORMAL_NINTHS)).mean(1)
+    return sorted(map(Push, searched, added.tolist()), key=lambda push: -abs(push.lead))
 
 
 def smallest_changes(rule: StageRule, person: Floats) -> list[Change]:
@@ -57,6 +59,16 @@ def smallest_changes(rule: StageRule, person: Floats) -> list[Change]:
 
     first = nearest({column: _coarse(rule, column) for column in _searched(rule, person)})
     return nearest({c.column: _fine(inputs[c.column], c.value) for c in first})
+
+
+def _usual_values(column: Input) -> Floats:
+    """Nine values that stand for the training people, from the outline that the rule keeps."""
+    places = (np.arange(9) + 0.5) / 9
+    if column.is_category:
+        return np.searchsorted(np.cumsum(column.shares), places * sum(column.shares)).astype(float)
+    if column.whole and column.high - column.low == 1:
+        return np.where(places > column.high - column.mean, column.high, column.low)
+    return (column.mean + column.spread * NORMAL_NINTHS).clip(column.low, column.high)
 
 
 def _varied(person: Floats, columns: Ints, values: Floats) -> Floats:

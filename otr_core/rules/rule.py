@@ -62,7 +62,8 @@ class Rule(Struct, frozen=True, eq=False):
         """For one person, a row per arm: its result, and the recommended arm's lead over it."""
         if len(_table(person)) != 1:
             raise InputError(f"The options are for one person; this table has {len(person)}.")
-        return advice.options(self.stage(stage), self.scale, person)
+        rule = self.stage(stage)
+        return advice.options(rule, self.scale, rule.encoder.encode(person)[0])
 
     def allocate(
         self, people: pd.DataFrame, seats: Mapping[Label, int], stage: int = 1

@@ -25,8 +25,11 @@ class ShortTree(Struct, frozen=True, eq=False):
     def in_words(self, scale: Scale) -> str:
         loss = abs(scale.factor) * max(self.loss, 0)
         lost = f"{plain(100 * loss, 2)} in 100" if scale.kind == "probability" else plain(loss, 2)
+        loses = (
+            f"By the full rule's own predictions, it loses {lost} in “{scale.name}” on average. "
+        )
         return (
-            f"The short tree gives {self.agreement:.1%} of people the same advice as the full "
-            f"rule. By the full rule's own predictions, it loses {lost} per person in "
-            f"“{scale.name}”. Only the full rule was tested on held-out people."
+            f"The short tree gives {self.agreement:.1%} of the training people the same advice as "
+            f"the full rule. {loses * (self.agreement < 1)}Only the full rule was tested on "
+            "held-out people."
         )

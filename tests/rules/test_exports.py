@@ -96,13 +96,13 @@ def test_sqlite_reads_a_table_of_texts_and_refuses_a_missing_column():
 
 
 def test_a_thousand_covariates_stay_within_nesting_limits():
-    rng, rule = np.random.default_rng(0), exportable.rule("linear")
+    rng, rule = np.random.default_rng(0), fit(trial(), evaluate=False).rule
     people = pd.DataFrame(rng.normal(size=(20, 1000))).add_prefix("x")
     basis = Basis.standardized(people.to_numpy(), [(j, Term.VALUE, 0) for j in range(1000)])
     stage = replace(
         rule.stage(),
         encoder=Encoder(tuple(Input(name, "number") for name in people)),
-        model=Model(3, (Part(Linear(basis, rng.normal(size=(1000, 3)), np.zeros(3))),)),
+        model=Model(2, (Part(Linear(basis, rng.normal(size=(1000, 2)), np.zeros(2))),)),
     )
     rule = replace(rule, stages=(stage,))
     advised = rule.recommend(people).recommended.tolist()

@@ -144,9 +144,8 @@ def _of_one_column(
 ) -> Expression:
     """The weighted sum of some standardized terms that all read the same column."""
     column = encoder.inputs[basis.source[terms[0]]]
-    term, point, centre, scale = (
-        array[terms] for array in (basis.term, basis.point, basis.centre, basis.scale)
-    )
+    term, point = basis.term[terms], basis.point[terms]
+    centre, scale = basis.centre[terms], basis.scale[terms]
     # A blank and each level stand for a constant, which the basis itself works out.
     cells = np.r_[np.nan, np.arange(len(column.levels))][:, None]
     alone = Basis(0 * term, term, point, centre, scale)
