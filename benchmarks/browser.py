@@ -108,7 +108,7 @@ class Driver:
 
     def sees(self, words: str) -> None:
         expect(self.page.get_by_text(words).locator("visible=true").first).to_be_visible(
-            timeout=PATIENCE
+            timeout=60_000
         )
 
     def fit(self) -> None:

@@ -9,8 +9,9 @@ from otr_core.analysis.result import Result
 from otr_core.basics.arrays import Floats
 from otr_core.evidence.leaves import Stability, TreeEvidence
 from otr_core.report.figures import effects, regions, tree
+from otr_core.report.figures.axis import Axis
 from otr_core.report.sentences import tone
-from otr_core.report.tree import leaf_table, node_table, stability_sentences, tree_sentences
+from otr_core.report.tree import leaf_table, node_table, nodes, stability_sentences, tree_sentences
 from otr_core.rules.stage import StageRule
 from pages.shared import jobs, text, widgets
 from pages.shared.fitting import drivers
@@ -38,7 +39,10 @@ def who_gets_what(result: Result, stage: int) -> None:
 
 def _tree(evidence: TreeEvidence, stage: int) -> None:
     rule = evidence.rule
-    widgets.exhibit(tree.flowchart(rule))
+    if depth := max(node.depth for node in nodes(rule)):
+        # The style sheet lets a deep tree scroll on a narrow screen.
+        with st.container(key="wide" if depth > 3 else None):
+            widgets.exhibit(tree.flowchart(rule))
     text.bullets(tree_sentences(rule))
     text.aside(*(note.message for note in rule.model.notes))
     text.heading("How sure is each branch?")
@@ -46,7 +50,7 @@ def _tree(evidence: TreeEvidence, stage: int) -> None:
         "The lead of each branch's arm over the next best. Its 95% interval allows for the branch "
         "having been picked from these data. If it includes 0, the choice is too close to call."
     )
-    widgets.table(leaf_table(evidence))
+    text.table(leaf_table(evidence))
     with st.expander("Would other data give the same tree?", icon=":material/replay:"):
         _stability(evidence, f"stability {stage}")
     with st.expander("All nodes, as a table", icon=":material/table:"):
@@ -82,7 +86,11 @@ def where_advice_changes(result: Result, stage: int) -> None:
     )
     person = _held_values(rule, [name for name in found.covariate if name != first], key)
     across = rule.encoder.names.index(first)
-    widgets.exhibit(regions.one_covariate(result, across, stage, person))
+    relative = st.toggle(
+        text.literal(f"Show the benefit over “{rule.arms[rule.reference]}”, not the outcome"),
+        regions.arms_look_alike(rule, across, person),
+    )
+    widgets.exhibit(regions.one_covariate(result, across, stage, person, relative=relative))
     text.bullets(regions.stretch_sentences(rule, across, person))
     if second is not None:
         columns = across, rule.encoder.names.index(second)
@@ -99,7 +107,7 @@ def _held_values(rule: StageRule, names: list[str], key: str) -> Floats:
                 row = st.columns(3)
             index, label = rule.encoder.names.index(name), text.literal(name)
             column, own = rule.encoder.inputs[index], f"held {key} {name}"
-            values = sorted({*regions.Axis.of(column, 20).values.tolist(), float(person[index])})
+            values = sorted({*Axis.of(column, 20).values.tolist(), float(person[index])})
             start = values.index(person[index])
             person[index] = row[place % 3].selectbox(label, values, start, column.show, key=own)
     return person

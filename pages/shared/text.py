@@ -5,10 +5,11 @@ Anything that may hold a name, a label or a message about one goes through this 
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from html import escape
 from typing import Literal
 
+import pandas as pd
 import streamlit as st
 
 from otr_core.basics.findings import Finding
@@ -22,7 +23,7 @@ def literal(text: object) -> str:
     """For Markdown that cannot be avoided: widget labels, help, tabs, radio and pill options."""
     line = " ".join(str(text).split())
     if HARMLESS.fullmatch(line):
-        return re.sub(r"[_.)]", r"\\\g<0>", line)
+        return re.sub(r"(?<![^\W_])_|_(?![^\W_])|(?<=\d)[.)](?= |$)", r"\\\g<0>", line)
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     return f"{fence} {line} {fence}"
 
@@ -65,13 +66,9 @@ def key_figure(label: str, value: str, note: str) -> None:
     st.html(f'<div class="otr-key"><span>{label}</span><b>{value}</b><span>{note}</span></div>')
 
 
-def swatches(colours: Mapping[str, str]) -> None:
-    """A line of labels, each after a dot of its colour."""
-    dots = (
-        f'<span><i style="background:{escape(colour)}"></i>{escape(label)}</span>'
-        for label, colour in colours.items()
-    )
-    st.html(f'<div class="otr-swatches">{"".join(dots)}</div>')
+def table(rows: pd.DataFrame) -> None:
+    """A short table whose cells wrap."""
+    st.html(rows.to_html(index=False, border=0, classes="otr-table", escape=True))
 
 
 def _paragraphs(paragraphs: Iterable[str]) -> str:

@@ -53,7 +53,7 @@ def view(app, name):
 @pytest.mark.parametrize(
     ("name", "method", "expected"),
     [
-        ("one_confounder", "q", ["W from 0 to", "Coefficients"]),
+        ("one_confounder", "q", ["W from 1 to", "Coefficients"]),
         ("indomethacin_trial", "q", ["in 100", "No proven gain", "a hypothesis"]),
         ("survival_trial", "aipw_tree", ["Time without the event", "If marker is", "each branch"]),
         ("two_stages", "aipw_tree", ["at each decision", "flowchart"]),
@@ -64,10 +64,11 @@ def test_every_view_of_every_kind_of_study(open_app, turn_to, words, name, metho
     result = fitted(name, method=method)
     app = open_app("results", result=result)
     seen = "".join(words(view(app, tab)) for tab in VIEWS)
-    assert all(phrase in seen for phrase in [result.rule.headline, *expected])
+    assert [phrase for phrase in [result.rule.headline, *expected] if phrase not in seen] == []
     checks = words(turn_to(app, "checks"))
     assert all(check.sentence in checks for check in result.checks[0].all)
-    assert len(app.get("plotly_chart")) == len(result.checks[0].all)
+    overlap_is_by_design = result.study.stages[0].randomized
+    assert len(app.get("plotly_chart")) == len(result.checks[0].all) - overlap_is_by_design
 
 
 def test_a_rule_without_a_verdict_or_a_covariate_in_use_still_shows(open_app, turn_to, words):

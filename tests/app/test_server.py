@@ -120,7 +120,8 @@ def test_the_log_names_a_fault_s_place_but_not_its_message(caplog):
     ("name", "shown"),
     [
         ("Lev+5FU", "Lev+5FU"),
-        ("sat_math", r"sat\_math"),
+        ("sat_math", "sat_math"),
+        ("1. _first_", r"1\. \_first\_"),
         ("![x](//x.invalid)", "` ![x](//x.invalid) `"),
         ("www.x.invalid", "` www.x.invalid `"),
         ("`a`\n\n:smile:", "`` `a` :smile: ``"),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from otr_core.report.figures.marks import Row, interval, labelled_rows
-from otr_core.report.figures.theme import GREY, safe, tint
+from otr_core.report.figures.theme import GREY, legend_height, safe, tint
 
 STRIPE = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line": {"width": 0}}
 
@@ -23,4 +23,4 @@ def banded_plot(rows: Sequence[tuple[str, Row]], x_title: str, factor: float = 1
         legend = {"name": safe(row.label, 40), "legendgroup": str(number)}
         made.add_trace(interval(row, place, factor, showlegend=number not in named, **legend))
         named.add(number)
-    return made.update_layout(showlegend=True, height=made.layout.height + 40)
+    return made.update_layout(showlegend=True, height=made.layout.height + 18 + legend_height(series))

@@ -5,11 +5,11 @@ import pandas as pd
 
 from otr_core.analysis.checks import WELL_BALANCED, Check, Checks
 from otr_core.evidence.ranking import Ranking
+from otr_core.report.figures.bands import banded_plot
 from otr_core.report.figures.marks import (
     Row,
     band,
     disclosable,
-    interval,
     interval_plot,
     labelled_rows,
     line,
@@ -23,13 +23,11 @@ from otr_core.report.figures.theme import (
     arm_colours,
     figure,
     gain_title,
-    safe,
     tint,
     unit,
 )
 
-MOST_ROWS = 15
-STRIPE = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line": {"width": 0}}
+MOST_ROWS = 12
 QUARTERS = {1: "Most benefit predicted", 2: "Second", 3: "Third", 4: "Least benefit predicted"}
 
 
@@ -60,7 +58,7 @@ def overlap(checks: Checks, least_count: int = 0) -> Exhibit:
 def balance(checks: Checks) -> Exhibit:
     table = checks.balance
     table = table.loc[table[["before", "after"]].max(axis=1).nlargest(MOST_ROWS).index]
-    title = "Widest gap between two arms (standard deviations)"
+    title = "Gap, in standard deviations"
     made = labelled_rows(list(table.covariate), title, row_height=28)
     for when, colour, symbol in (("before", GREY, "circle-open"), ("after", ACCENT, "circle")):
         made.add_scatter(
@@ -78,8 +76,11 @@ def balance(checks: Checks) -> Exhibit:
         )
     return Exhibit(
         "How far the arms differ",
-        "The covariates with the widest gaps. Left of the dashed line, a gap is negligible.",
-        mark_x(made, WELL_BALANCED).update_xaxes(rangemode="tozero").update_yaxes(showgrid=True),
+        "The widest gaps between two arms. Left of the dashed line, a gap is negligible.",
+        mark_x(made, WELL_BALANCED)
+        .update_layout(height=made.layout.height + 40)
+        .update_xaxes(rangemode="tozero")
+        .update_yaxes(showgrid=True),
     )
 
 
@@ -138,24 +139,16 @@ def subgroups(checks: Checks, table: pd.DataFrame, by: str, least_count: int = 0
     """`table` is `checks.subgroups(column)`, and `by` says what its groups are."""
     scale, stage = checks.study.outcome.scale, checks.stage
     table = table[(table.people >= least_count) & table.estimate.notna()]
-    groups, arms = list(table.group.unique()), list(table.arm.unique())
-    made = labelled_rows(groups, gain_title(scale), row_height=24 + 13 * len(arms))
-    for place in range(0, len(groups), 2):
-        made.add_shape(STRIPE, fillcolor=tint(GREY, 0.08), y0=place - 0.5, y1=place + 0.5)
-    colours, named = arm_colours(stage.arms), set()
-    for found in table.itertuples():
-        row = Row(found.arm, found.estimate, found.low, found.high, colours[found.arm])
-        place = groups.index(found.group) + 0.7 * ((arms.index(found.arm) + 0.5) / len(arms) - 0.5)
-        legend = {"name": safe(found.arm, 40), "legendgroup": str(arms.index(found.arm))}
-        made.add_trace(
-            interval(row, place, unit(scale), showlegend=found.arm not in named, **legend)
-        )
-        named.add(found.arm)
+    colours = arm_colours(stage.arms)
+    rows = [
+        (at.group, Row(at.arm, at.estimate, at.low, at.high, colours[at.arm]))
+        for at in table.itertuples()
+    ]
     return Exhibit(
         f"Benefit over “{stage.arms[stage.reference]}”, by {by}",
         "The intervals are widened for the number of comparisons. Groups that are too small are "
         "left out.",
-        mark_x(made).update_layout(showlegend=True, height=made.layout.height + 40),
+        mark_x(banded_plot(rows, gain_title(scale), unit(scale))),
     )
 
 
@@ -163,7 +156,7 @@ def confounding(checks: Checks) -> Exhibit:
     claims, measured = checks.robustness, checks.covariate_strengths.head(3)
     labels = [f"To erase: {claim}" for claim in claims.claim]
     labels += [f"Measured: {name}" for name in measured.covariate]
-    made = labelled_rows(labels, "Share explained of both treatment and outcome", row_height=42)
+    made = labelled_rows(labels, "Share of variation explained", row_height=42)
     strengths = np.r_[claims.robustness_value, measured.strength]
     made.add_bar(
         x=strengths.round(4).tolist(),

@@ -13,7 +13,16 @@ from otr_core.report.figures.marks import (
     round_edges,
     share_bars,
 )
-from otr_core.report.figures.theme import Exhibit, arm_colours, figure, gain_title, safe, tint, unit
+from otr_core.report.figures.theme import (
+    Exhibit,
+    arm_colours,
+    figure,
+    gain_title,
+    legend_height,
+    safe,
+    tint,
+    unit,
+)
 from otr_core.rules.model import Model
 
 BINS = 50
@@ -43,11 +52,10 @@ def shares(result: Result, stage: int = 1, least_count: int = 0) -> Exhibit:
             hoverinfo="skip",
             showlegend=False,
         )
-    widest = max((max(bars.x) for bars in made.data), default=1)
     return Exhibit(
         "Who would get what",
         "The share who are recommended each arm (dark), beside the share who got it (pale).",
-        made.update_xaxes(showticklabels=False, showgrid=False, range=[0, 1.35 * widest]),
+        made.update_layout(margin_r=125, xaxis={"showticklabels": False, "showgrid": False}),
     )
 
 
@@ -69,7 +77,8 @@ def benefits(result: Result, arm: int, over: int, stage: int = 1, least_count: i
         decision.arm, bin_of(benefit, edges), (len(arms), len(edges) - 1), least_count
     )
     pair = f"“{arms[arm]}” over “{arms[over]}”"
-    made = figure(gain_title(scale, "Expected benefit"), "People", barmode="stack", showlegend=True)
+    title, height = gain_title(scale, "Expected benefit"), 350 + legend_height(arms)
+    made = figure(title, "People", height, barmode="stack", showlegend=True)
     for (label, colour), row in zip(arm_colours(arms).items(), counts, strict=True):
         if row.any():
             made.add_bar(
@@ -90,7 +99,7 @@ def benefits(result: Result, arm: int, over: int, stage: int = 1, least_count: i
 
 def drivers(found: pd.DataFrame) -> Exhibit:
     """`found` is the table of `benefit_drivers`."""
-    top = found.head(MOST_DRIVERS)
+    top = found[found.share >= 0.005].head(MOST_DRIVERS)
     return Exhibit(
         "What drives the differences in benefit",
         "How much of the variation in expected benefit goes with each covariate. One that only "

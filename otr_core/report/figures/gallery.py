@@ -43,7 +43,7 @@ def of_rule(result: Result, stage: int = 1, least_count: int = 0) -> Iterator[Ex
 def of_check(result: Result, check: Check, least_count: int = 0) -> Iterator[Exhibit]:
     made = result.checks[check.stage - 1]
     match check.code:
-        case "overlap":
+        case "overlap" if not made.stage.randomized or made.stage.known_propensities is not None:
             yield checks.overlap(made, least_count)
         case "balance":
             yield checks.balance(made)

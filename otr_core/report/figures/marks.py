@@ -48,10 +48,12 @@ def interval(row: Row, place: float, factor: float, **trace: Any) -> go.Scatter:
 
 def labelled_rows(labels: Sequence[str], x_title: str, row_height: int = 36) -> go.Figure:
     """Rows stand at 0, 1, … rather than at their labels, which may repeat or look like numbers."""
-    made = figure(x_title, height=90 + row_height * len(labels))
+    wrapped = [safe(label, 32, 3) for label in labels]
+    lines = 1 + max((label.count("<br>") for label in wrapped), default=0)
+    made = figure(x_title, height=90 + max(row_height, 6 + 18 * lines) * len(labels))
     return made.update_yaxes(
         tickvals=list(range(len(labels))),
-        ticktext=[safe(label, 36) for label in labels],
+        ticktext=wrapped,
         range=[len(labels) - 0.5, -0.5],
         showgrid=False,
     )

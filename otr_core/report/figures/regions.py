@@ -1,7 +1,6 @@
 """How the advice changes over one covariate or two, and where the data supports it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -10,13 +9,16 @@ from scipy.ndimage import distance_transform_edt
 from otr_core.analysis.result import Result
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.rounding import plain
-from otr_core.report.figures.marks import bin_of, cross_counts, line, mark_x, round_edges
+from otr_core.report.figures.axis import Axis
+from otr_core.report.figures.marks import cross_counts, line, mark_x
 from otr_core.report.figures.theme import (
     INK,
     PALE,
     Exhibit,
     arm_colours,
     figure,
+    gain_title,
+    legend_height,
     outcome_title,
     safe,
     tint,
@@ -29,60 +31,7 @@ from otr_core.rules.stage import StageRule
 CURVE_POINTS = 161
 MAP_POINTS = 100
 LABELLED_SHARE = 0.04  # of the map, from which a region carries its name
-MOST_LEVELS = 20
-FEW_VALUES = 6
 MOST_CROSSINGS = 6  # that are labelled
-
-
-class Axis(NamedTuple):
-    """A covariate laid out for plotting. Levels stand at 0, 1, …, the commonest only."""
-
-    column: Input
-    edges: Floats  # of the bins in which people are counted
-    codes: Floats | None  # the value at each place, unless the covariate is continuous
-
-    @classmethod
-    def of(cls, column: Input, bins: int) -> "Axis":
-        if column.is_category:
-            codes = np.sort(np.argsort(column.shares)[::-1][:MOST_LEVELS]).astype(float)
-        elif column.whole and column.high - column.low < FEW_VALUES:
-            codes = np.arange(column.low, column.high + 1)
-        else:
-            return cls(column, round_edges(column.low, column.high, bins, column.whole), None)
-        return cls(column, np.arange(len(codes) + 1) - 0.5, codes)
-
-    @property
-    def centres(self) -> Floats:
-        return (self.edges[1:] + self.edges[:-1]) / 2
-
-    @property
-    def values(self) -> Floats:
-        """A short list of round values to choose from."""
-        if self.codes is not None:
-            return self.codes
-        edges = (self.edges + 0.5 * self.column.whole).round(12)
-        return edges[(edges >= self.column.low) & (edges <= self.column.high)]
-
-    def grid(self, points: int) -> tuple[Floats, Floats]:
-        """Places along the axis, and the covariate's value at each."""
-        if self.codes is not None:
-            return self.centres, self.codes
-        places = np.linspace(self.column.low, self.column.high, points)
-        return places, places
-
-    def bins(self, values: Floats) -> Ints:
-        """Each person's bin; -1 for a blank, or a level that is not drawn."""
-        if self.codes is None:
-            return np.where(np.isnan(values), -1, bin_of(np.nan_to_num(values), self.edges))
-        place = np.searchsorted(self.codes, values).clip(max=len(self.codes) - 1)
-        return np.where(self.codes[place] == values, place, -1)
-
-    def ticks(self) -> dict[str, Any]:
-        if self.codes is None and not self.column.kind.startswith("date"):
-            return {}
-        places, values = self.grid(5)
-        labels = [safe(self.column.show(value), 16) for value in values]
-        return {"tickvals": places.tolist(), "ticktext": labels}
 
 
 def typical_person(rule: StageRule) -> Floats:
@@ -115,22 +64,43 @@ def _held(rule: StageRule, person: Floats, moving: Sequence[int]) -> str:
     if not others:
         return ""
     if len(others) > 5:
-        return " The other covariates are held fixed, at typical values unless you set them."
-    listed = ", ".join(f"{inputs[i].name} at {inputs[i].show(person[i])}" for i in others)
+        changed = not np.array_equal(person, typical_person(rule), equal_nan=True)
+        return " The other covariates are held fixed." if changed else " All else is held typical."
+    listed = ", ".join(f"{inputs[i].name} = {inputs[i].show(person[i])}" for i in others)
     return f" Held fixed: {listed}."
 
 
+def arms_look_alike(rule: StageRule, column: int, person: Floats) -> bool:
+    """Whether the covariate moves all arms so much that their curves would run together."""
+    values = Axis.of(rule.encoder.inputs[column], 1).grid(MAP_POINTS)[1]
+    response = rule.model.predict(along(person, column, values))
+    return bool(np.ptp(response, axis=1).max() < 0.1 * np.ptp(response))
+
+
 def one_covariate(
-    result: Result, column: int, stage: int = 1, person: Floats | None = None, least_count: int = 0
+    result: Result,
+    column: int,
+    stage: int = 1,
+    person: Floats | None = None,
+    least_count: int = 0,
+    relative: bool | None = None,
 ) -> Exhibit:
-    """Each arm's expected outcome (its Q-value) along a covariate, above the people there."""
+    """Each arm's expected outcome (its Q-value) along a covariate, above the people there.
+
+    If `relative`, by default where the arms look alike, its benefit over the reference instead.
+    """
     rule, scale = result.rule.stage(stage), result.rule.scale
     person = typical_person(rule) if person is None else person
     axis, colours = Axis.of(rule.encoder.inputs[column], 40), arm_colours(rule.arms)
     places, values = axis.grid(CURVE_POINTS)
     decision = rule.decide(along(person, column, values))
     expected = unit(scale) * scale.outcomes(decision.response)
-    made = figure(axis.column.name, f"Expected {outcome_title(scale)}", 480, barmode="stack")
+    what, y_title = "outcome under each arm", f"Expected {outcome_title(scale)}"
+    if arms_look_alike(rule, column, person) if relative is None else relative:
+        expected = np.sign(scale.factor) * (expected - expected[:, [rule.reference]])
+        what, y_title = f"benefit over “{rule.arms[rule.reference]}”", gain_title(scale)
+    made = figure(axis.column.name, "", 460 + legend_height(rule.arms), barmode="stack")
+    made.update_yaxes(title_text=safe(y_title, 38))
     for arm, (label, colour) in enumerate(colours.items()):
         trace = line(places, expected[:, arm], label, colour)
         if axis.codes is not None:
@@ -138,13 +108,38 @@ def one_covariate(
             trace.update(x=dodged.tolist(), mode="markers", marker={"size": 12, "color": colour})
         made.add_trace(trace)
 
-    stretches = _stretches(rule, column, person)
+    _shade(made, rule, axis, _stretches(rule, column, person), decision.arm)
+    bins, advised = axis.bins(result.people(stage)[:, column]), result.decisions[stage - 1].arm
+    shape = len(colours), len(axis.centres)
+    _add_people(
+        made, rule, axis, cross_counts(advised[bins >= 0], bins[bins >= 0], shape, least_count)
+    )
+    made.update_layout(
+        xaxis=axis.ticks() | {"anchor": "y2", "showgrid": False},
+        yaxis_domain=[0.26, 1],
+        legend_traceorder="normal",
+        bargap=0.06 if axis.codes is None else 0.5,
+    )
+    return Exhibit(
+        f"The expected {what}, by {axis.column.name}",
+        "The background has the colour of the recommended arm. The bars below count the people in "
+        "the table, by their own recommendation: trust the picture less where they are few."
+        + _held(rule, person, [column]),
+        made,
+    )
+
+
+def _shade(
+    made: go.Figure, rule: StageRule, axis: Axis, stretches: list[Stretch], arms: Ints
+) -> None:
+    """The recommended arm as a backdrop: by stretch, or else by level."""
+    colours = arm_colours(rule.arms)
     for crossing in stretches[1:] if len(stretches) <= MOST_CROSSINGS + 1 else []:
         label = _short(axis.column, crossing.low)
         mark_x(made, crossing.low).add_annotation(
             x=crossing.low, y=1, yref="paper", text=label, showarrow=False, bgcolor="white"
         )
-    shaded = stretches or list(map(Stretch, axis.edges[:-1], axis.edges[1:], decision.arm))
+    shaded = stretches or list(map(Stretch, axis.edges[:-1], axis.edges[1:], arms))
     backdrop = {"type": "rect", "yref": "y domain", "y0": 0, "y1": 1, "layer": "below"}
     made.layout.shapes += tuple(
         go.layout.Shape(
@@ -153,10 +148,10 @@ def one_covariate(
         for low, high, arm in shaded
     )
 
-    bins, advised = axis.bins(result.people(stage)[:, column]), result.decisions[stage - 1].arm
-    shape = len(colours), len(axis.centres)
-    counts = cross_counts(advised[bins >= 0], bins[bins >= 0], shape, least_count)
-    for (label, colour), row in zip(colours.items(), counts, strict=True):
+
+def _add_people(made: go.Figure, rule: StageRule, axis: Axis, counts: Ints) -> None:
+    """`counts` is (arms, bins)."""
+    for (label, colour), row in zip(arm_colours(rule.arms).items(), counts, strict=True):
         if row.any():
             made.add_bar(
                 x=axis.centres.tolist(),
@@ -173,20 +168,7 @@ def one_covariate(
         "gridcolor": PALE,
         "nticks": 3,
     }
-    made.update_layout(
-        xaxis=axis.ticks() | {"anchor": "y2", "showgrid": False},
-        yaxis_domain=[0.26, 1],
-        yaxis2=people | {"fixedrange": True, "automargin": True},
-        legend_traceorder="normal",
-        bargap=0.06 if axis.codes is None else 0.5,
-    )
-    return Exhibit(
-        f"The expected outcome under each arm, by {axis.column.name}",
-        "The background has the colour of the recommended arm. The bars below count the people in "
-        "the table, by their own recommendation: trust the picture less where they are few."
-        + _held(rule, person, [column]),
-        made,
-    )
+    made.update_layout(yaxis2=people | {"fixedrange": True, "automargin": True})
 
 
 def two_covariates(
@@ -204,7 +186,11 @@ def two_covariates(
     grid[:, columns[1]] = np.repeat(y_values, len(x))
     arm = rule.decide(grid).arm.reshape(len(y), len(x))
 
-    made = figure(across.column.name, up.column.name, 480, showlegend=True)
+    rows = sum(22 + 18 * label.count("<br>") for label in up.ticks(30).get("ticktext", []))
+    height = (
+        100 + max(350, 1.3 * rows) + legend_height(rule.arms[index] for index in np.unique(arm))
+    )
+    made = figure(across.column.name, up.column.name, int(height), showlegend=True)
     shades = [tint(colour, 0.55) for colour in arm_colours(rule.arms).values()]
     steps = [[(index + end) / len(shades), s] for index, s in enumerate(shades) for end in (0, 1)]
     made.add_heatmap(
@@ -224,8 +210,9 @@ def two_covariates(
         )
         if (arm == index).mean() > LABELLED_SHARE:  # so that no reader depends on colour alone
             depth = distance_transform_edt(np.pad(arm == index, 1), (1 / len(y), 1 / len(x)))
-            rows, places = np.nonzero(depth[1:-1, 1:-1] == depth.max())
-            inmost = {"x": x[places[len(rows) // 2]], "y": y[rows[len(rows) // 2]]}
+            levels, places = np.nonzero(depth[1:-1, 1:-1] == depth.max())
+            inmost = {"x": x[places[len(places) // 2]], "y": y[levels[len(places) // 2]]}
+            inmost["yshift"] = 24 * (up.codes is not None)  # clear of its row of dots
             made.add_annotation(inmost, text=label, showarrow=False, bgcolor=tint("#ffffff", 0.8))
 
     people = result.people(stage)
@@ -248,12 +235,12 @@ def two_covariates(
     )
     made.update_layout(
         xaxis=across.ticks() | {"showgrid": False},
-        yaxis=up.ticks() | {"showgrid": False},
+        yaxis=up.ticks(30) | {"showgrid": False},
         legend={"title_text": "Recommended:", "itemclick": False, "itemdoubleclick": False},
     )
     return Exhibit(
         f"The recommended arm, by {across.column.name} and {up.column.name}",
-        "A larger dot means more people in the table. Where there are no dots, the advice is "
-        "extrapolation." + _held(rule, person, columns),
+        "A larger dot means more people in the table. Where there are no dots, the advice rests on "
+        "few people or none." + _held(rule, person, columns),
         made,
     )

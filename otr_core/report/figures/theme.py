@@ -1,7 +1,8 @@
 """One look for every figure, and one colour per arm."""
 
+import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -38,9 +39,11 @@ def tint(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def safe(text: object, width: int = 60) -> str:
+def safe(text: object, width: int = 60, most_lines: int = 4) -> str:
     """The user's words for Plotly, which reads tags and %{…} in its labels; wrapped into lines."""
-    lines = textwrap.wrap(str(text), width, max_lines=4, placeholder="…")
+    longest_word = max(map(len, str(text).split()), default=0)
+    width = min(max(width, longest_word), width + 6)  # a slightly long word stays whole
+    lines = textwrap.wrap(str(text), width, max_lines=most_lines, placeholder="…")
     return "<br>".join(escape(line, quote=False).replace("%{", "%&#123;") for line in lines)
 
 
@@ -57,12 +60,18 @@ def gain_title(scale: Scale, what: str = "Benefit") -> str:
     return f"{what} ({scale.name}{', in 100' * (unit(scale) == 100)})"
 
 
+def legend_height(labels: Iterable[str]) -> int:
+    """The pixels that a legend of these labels takes on a tablet."""
+    return 22 * math.ceil(sum(len(label) + 8 for label in labels) / 50)
+
+
 def figure(x_title: str = "", y_title: str = "", height: int = 380, **layout: Any) -> go.Figure:
     """An empty figure in the house style. The titles are plain text."""
     axis = {"gridcolor": PALE, "zeroline": False, "automargin": True, "fixedrange": True}
     axis |= {"ticklabelstandoff": 6, "ticks": "", "separatethousands": True}
     title = {"standoff": 10, "font": {"size": 14}}
-    legend = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "title_font_size": 14}
+    legend = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"}
+    legend |= {"title_font_size": 14, "title_side": "top", "maxheight": 0.7}
     made = go.Figure(
         layout={
             "template": {},
@@ -73,7 +82,7 @@ def figure(x_title: str = "", y_title: str = "", height: int = 380, **layout: An
             "margin": {"l": 10, "r": 20, "t": 16, "b": 10},
             "legend": legend,
             "hoverlabel": {"bgcolor": "white", "font": {"color": INK}, "namelength": -1},
-            "xaxis": axis | {"title": {"text": safe(x_title, 80), **title}},
+            "xaxis": axis | {"title": {"text": safe(x_title, 56), **title}},
             "yaxis": axis | {"title": {"text": safe(y_title, height // 10), **title}},
         }
     )

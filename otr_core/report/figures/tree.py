@@ -2,12 +2,14 @@
 
 from statistics import mean
 
-from otr_core.report.figures.theme import GREY, Exhibit, arm_colours, figure, safe, tint
+from otr_core.report.figures.theme import GREY, INK, Exhibit, arm_colours, figure, safe, tint
 from otr_core.report.tree import hides_counts, nodes
 from otr_core.rules.stage import StageRule
 
-LETTERS_ACROSS = 96  # that fit on a printed page or a tablet
+LETTERS_ACROSS = 96  # that fit on a printed page
 LINE_HEIGHT = 18
+MOST_LINES = 8
+ROOT = 0.42  # where the first fork stands, just left of the boxes at 1
 
 
 def flowchart(rule: StageRule, least_count: int = 0) -> Exhibit:
@@ -18,15 +20,15 @@ def flowchart(rule: StageRule, least_count: int = 0) -> Exhibit:
         if not node.is_leaf:
             row[node.index] = mean(row[n.index] for n in listed if n.parent == node.index)
 
-    letters = max(LETTERS_ACROSS // (depth + 2) - 2, 10)
+    letters = max(min(LETTERS_ACROSS // (depth + 1) - 2, 22 if depth < 3 else 17), 10)
     box = {"showarrow": False, "borderpad": 6, "borderwidth": 1.5, "font": {"size": 13}}
     plain_box = box | {"bgcolor": "white", "bordercolor": GREY}
     boxes, x, y = [], [], []
     for node in listed:
-        label = safe(node.step if node.depth else "Everyone", letters)
-        boxes.append(plain_box | {"x": node.depth, "y": row[node.index], "text": label})
         if node.parent is not None:
-            start, here = node.depth - 1, row[node.index]
+            start, here = max(node.depth - 1, ROOT), row[node.index]
+            label = safe(node.step, letters, MOST_LINES)
+            boxes.append(plain_box | {"x": node.depth, "y": here, "text": label})
             x += [start, start, node.depth, None]
             y += [row[node.parent], here, here, None]
     for leaf in leaves:
@@ -34,15 +36,18 @@ def flowchart(rule: StageRule, least_count: int = 0) -> Exhibit:
         label, colour = f"<b>{safe(leaf.arm, letters)}</b>{size}", colours[leaf.arm]
         style = {"bgcolor": tint(colour, 0.22), "bordercolor": colour, "xanchor": "left"}
         boxes.append(box | style | {"x": depth + 0.6, "y": row[leaf.index], "text": label})
-        x += [leaf.depth, depth + 0.6, None]
+        x += [max(leaf.depth, ROOT), depth + 0.6, None]
         y += [row[leaf.index], row[leaf.index], None]
 
     lines = 1 + max(str(one["text"]).count("<br>") for one in boxes)
     made = figure(height=40 + len(leaves) * (lines * LINE_HEIGHT + 30), annotations=boxes)
     made.add_scatter(x=x, y=y, mode="lines", line={"color": GREY, "width": 1.5}, hoverinfo="skip")
-    made.update_xaxes(visible=False, range=[-0.4, depth + 1.6])
+    made.add_scatter(
+        x=[ROOT], y=[row[listed[0].index]], marker={"color": INK, "size": 12}, hoverinfo="skip"
+    )
+    made.update_layout(showlegend=False, xaxis={"visible": False, "range": [0.3, depth + 1.65]})
     return Exhibit(
         "The rule as a flowchart",
-        "Start at the left, and follow the boxes that are true of the person.",
+        "Start at the dot, and follow the boxes that are true of the person.",
         made.update_yaxes(visible=False, range=[len(leaves) - 0.5, -0.5]),
     )

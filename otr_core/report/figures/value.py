@@ -29,9 +29,9 @@ def _choices(rule: Rule, verdict: Verdict) -> list[tuple[str, str, str]]:
     colours = arm_colours(rule.stages[0].arms)
     best = sorted(verdict.gains, key=lambda key: verdict.gains[key].estimate)[:MOST_CHOICES]
     limited = any(stage.seat_prices.any() or stage.bars for stage in rule.stages)
-    suffix = "wherever possible" if limited else "for all"
+    who = "Where possible" if limited else "Everyone"
     return [
-        (key, f"“{key}” {suffix}", colours.get(key, ACCENT)) for key in verdict.gains if key in best
+        (key, f"{who}: {key}", colours.get(key, ACCENT)) for key in verdict.gains if key in best
     ]
 
 
