@@ -67,7 +67,8 @@ def verdict_sentences(rule: Rule, with_level: bool = True) -> list[str]:
     over_current = with_interval(verdict.gain_over_current, scale)
     gains = (
         f"On {verdict.held_out:,} held-out people, the rule's gain{net} over {best} was "
-        f"{with_interval(verdict.gain_over_best_arm, scale)}, and over current practice {over_current}."
+        f"{with_interval(verdict.gain_over_best_arm, scale)}, and over current practice "
+        f"{over_current}."
     )
     if not verdict.gain_over_best_arm.se:
         gains = (

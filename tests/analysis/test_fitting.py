@@ -95,8 +95,7 @@ def test_a_new_process_advises_alike_without_the_fitting_libraries(tmp_path):
     rule.save(tmp_path / "rule.otr")
     script = (
         "import sys; sys.modules.update(sklearn=None, numba=None, jax=None, scipy=None)\n"
-        "import otr_core; from otr_core.report.sentences import verdict_sentences
-from tests.studies import trial\n"
+        "import otr_core; from tests.studies import trial\n"
         "print(otr_core.load_rule(sys.argv[1]).recommend(trial()).to_csv(), end='')"
     )
     done = subprocess.run(
