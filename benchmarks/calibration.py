@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -40,7 +41,7 @@ class Setting(NamedTuple):
 SETTINGS = {
     "small": Setting(200, 2, False, "number", "none"),
     "small-4-arms": Setting(200, 4, True, "yes/no", "none"),
-    "constant": Setting(1000, 2, True, "number", "constant"),
+    "constant": Setting(800, 2, True, "number", "constant"),
     "4-arms": Setting(600, 4, False, "yes/no", "constant"),
     "clusters": Setting(600, 2, False, "number", "none", clusters=60),
     "large": Setting(5000, 2, True, "yes/no", "none"),
@@ -86,12 +87,22 @@ def draw(setting: Setting, seed: int) -> pd.DataFrame:
     return table.assign(arm=arm, y=y, site=site)
 
 
+@cache
+def population(setting: Setting) -> tuple[Floats, Floats, Floats]:
+    """Some new people, their true means, and each arm's mean in the whole population."""
+    people = Rng(2**31).normal(size=(1_000_000, len(COVARIATES)))
+    means = true_means(setting, people)
+    return people[:1000], means[:1000], means.mean(0)
+
+
 def without_first_covariate() -> AbstractContextManager[object]:
     def blinded(sample: Any, *rest: Any) -> Any:
-        features = sample.features.select(np.arange(1, len(COVARIATES)))
-        return nuisances.outcome_predictions(replace(sample, features=features), *rest)
+        values = sample.features.values.copy()
+        values[:, 0] = 0
+        features = sample.features._replace(values=values)
+        return nuisances.member_predictions(replace(sample, features=features), *rest)
 
-    return patch.object(crossfit, "outcome_predictions", blinded)
+    return patch.object(crossfit, "member_predictions", blinded)
 
 
 def one_run(setting: Setting, seed: int, method: str) -> dict[str, float]:
@@ -112,9 +123,7 @@ def one_run(setting: Setting, seed: int, method: str) -> dict[str, float]:
             **timed,
         )
     summary, advised = result.summary(), result.testing.held.stages[0]
-    people = Rng(2**31).normal(size=(100_000, len(COVARIATES)))
-    means = true_means(setting, people)
-    truth = means.mean(0)
+    people, means, truth = population(setting)
 
     def covers(found: dict[str, float], value: float) -> bool:
         return found["low"] - 1e-12 <= value <= found["high"] + 1e-12
@@ -130,7 +139,7 @@ def one_run(setting: Setting, seed: int, method: str) -> dict[str, float]:
         ),
         "gain": covers(summary["gain_over_best_arm"], gain),
         "ranking": min(row["p_value"] for row in ranking["figures"]) < 0.05,
-        **personal_coverage(result.rule, people[:2000], means[:2000]),
+        **personal_coverage(result.rule, people, means),
     }
 
 

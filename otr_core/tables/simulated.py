@@ -16,7 +16,7 @@ def _yes_no(marks: np.ndarray) -> np.ndarray:
     return np.where(marks, "yes", "no")
 
 
-def one_confounder(rng: Rng, people: int = 500) -> pd.DataFrame:
+def one_confounder(rng: Rng, people: int = 3000) -> pd.DataFrame:
     """Treatment helps below W = 20 and harms above, yet went mostly to those with a high W."""
     w = rng.uniform(1, 99, people).round(1)
     treated = rng.uniform(size=people) < w / 100

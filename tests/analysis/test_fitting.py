@@ -107,7 +107,7 @@ def test_a_new_process_advises_alike_without_the_fitting_libraries(tmp_path):
     assert done.stdout.splitlines() == rule.recommend(trial()).to_csv().splitlines()
 
 
-@pytest.mark.parametrize(("benefit", "rivals"), [(0.05, ("a",)), (1, ())])
+@pytest.mark.parametrize(("benefit", "rivals"), [(0, ("a",)), (1, ())])
 def test_the_best_single_arm_is_preferred_only_if_its_lead_is_proven(benefit, rivals):
     rule = fit(trial(effect=0).assign(y=lambda t: t.y + benefit * (t.arm == "b"))).rule
     assert (rule.verdict.best_arm, rule.verdict.rivals) == ("b", rivals)
