@@ -9,6 +9,7 @@ from otr_core.engines.losses import Loss
 from otr_core.rules.trees import Trees
 
 HELD_SHARE = 0.2
+MARGIN = 4  # rows' worth of held-out loss that the trees must save: a likelihood ratio of about 7
 MOST_ROWS_PER_TREE = 30_000
 
 
@@ -38,11 +39,14 @@ def boost(
     grown: list[Grown] = []
     values: list[Floats] = []
     predictions = best = start
-    least, kept = held @ loss.values(start), 0
+    judged = np.flatnonzero(held)
+    judge = loss.take(judged)
+    first = least = judge.values(start[judged]).sum()
+    kept = 0
     while len(grown) < min(rounds, kept + patience + kept // 4):
         run.report(len(grown) / rounds)
         rows = training[rng.random(len(training)) < share]
-        gradient, curvature = loss.slopes(predictions)
+        gradient, curvature = loss.take(rows).slopes(predictions[rows])
         tree = grow(
             binned,
             rows,
@@ -58,6 +62,8 @@ def boost(
         grown.append(tree)
         values.append(rate * tree.sums[:, :outputs] / (tree.sums[:, outputs:] + penalty))
         predictions = predictions + values[-1].take(leaves(tree, binned.codes), axis=0)
-        if (current := held @ loss.values(predictions)) < least * (1 - 1e-9):
+        if (current := judge.values(predictions[judged]).sum()) < least * (1 - 1e-9):
             least, kept, best = current, len(grown), predictions
-    return as_trees(binned, grown[:kept], values[:kept]) if kept else None, best
+    if not kept or first - least < MARGIN * least / len(judged):
+        return None, start
+    return as_trees(binned, grown[:kept], values[:kept]), best

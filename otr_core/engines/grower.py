@@ -192,7 +192,7 @@ def grow(
 ) -> Grown:
     """Split `rows` greedily to maximize Σ_leaves Σ_outputs (Σ gradient)² / (Σ curvature + penalty).
 
-    Each node tries `tries` columns at random, and each leaf holds `least` curvature in all.
+    `gradient` and `curvature` are (len(rows), outputs). Each node tries `tries` columns at random, and each leaf holds `least` curvature in all.
     """
     capacity, statistics = (
         min(2 ** (depth + 1), 2 * len(rows) + 1),
@@ -206,8 +206,17 @@ def grow(
     )
     seed = int(rng.integers(2**31))
     statistics = np.ascontiguousarray(statistics)
+    chosen = binned._replace(codes=binned.codes.take(rows, axis=1))
     nodes = _grow(
-        binned, rows.copy(), statistics, tree, depth, tries, float(penalty), float(least), seed
+        chosen,
+        np.arange(len(rows)),
+        statistics,
+        tree,
+        depth,
+        tries,
+        float(penalty),
+        float(least),
+        seed,
     )
     return Grown(*(array[:nodes] for array in tree))
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from otr_core.basics.arrays import Floats
-from otr_core.engines.problem import Problem, contrasts, spread_over_arms
-from otr_core.engines.regression import gram
+from otr_core.engines.problem import Problem, contrasts
+from otr_core.engines.regression import gram, spread_over_arms
 from otr_core.engines.sparse import FLAT, SparsePrior
 from otr_core.rules.linear import Linear
 from otr_core.rules.products import Axes, Products, Shape
@@ -80,8 +80,8 @@ def _normal_equations(
     return precision, score
 
 
-def refine(problem: Problem, index: Index, curved: bool, steps: int) -> tuple[Index, Floats]:
-    """Gauss-Newton steps under a sparse prior. Also returns each row's fitted index."""
+def _refine(problem: Problem, index: Index, curved: bool, steps: int) -> Index:
+    """Gauss-Newton steps under a sparse prior."""
     (width, patterns), arms, own = index.slopes.shape, problem.arms, 4 if curved else 1
     loadings, slopes = _loadings(arms, patterns), index.slopes.size
     family = np.tile(np.arange(patterns) > 0, width).astype(np.int64)
@@ -120,12 +120,12 @@ def refine(problem: Problem, index: Index, curved: bool, steps: int) -> tuple[In
         for length in (1, 0.4, 0.1, 0):
             trial = _unpack(current + length * change, index)
             fitted, derivatives = _evaluate(problem, trial, curved)
-            if weight @ (response - fitted) ** 2 <= before + noise * len(current):
+            if (after := weight @ (response - fitted) ** 2) <= before + noise * len(current):
                 break
         index = trial
-        if step >= 2 and length * change @ precision @ change < noise:
+        if step >= 2 and abs(before - after) < 2 * noise:
             break
-    return index, fitted
+    return index
 
 
 def _unpack(parameters: Floats, like: Index) -> Index:
@@ -137,17 +137,26 @@ def _unpack(parameters: Floats, like: Index) -> Index:
     return Index(parameters[:slopes].reshape(like.slopes.shape), curves)
 
 
-def fit_straight(problem: Problem) -> tuple[Index, Floats]:
-    start = Index(
-        np.zeros((problem.basis.width, problem.arms)), np.tile(STRAIGHT, (problem.arms, 1))
+def fit_straight(problem: Problem) -> Index:
+    """A linear or logistic model per arm, with sparse shared slopes and sparse differences."""
+    slopes, curves = (
+        np.zeros((problem.basis.width, problem.arms)),
+        np.tile(STRAIGHT, (problem.arms, 1)),
     )
-    return refine(problem, start, False, 1 if problem.link == "identity" else 5)
+    return _refine(problem, Index(slopes, curves), False, 1 if problem.link == "identity" else 6)
 
 
-def fit_shared(problem: Problem, straight: Index) -> tuple[Index, Floats]:
+def fit_shared(problem: Problem, straight: Index) -> Index:
+    """One score for all arms, each with its own exponential curve, which includes the line."""
     curves = straight.curves.copy()
     curves[:, TURN] = LEAST_TURN
-    return refine(problem, Index(straight.slopes[:, :1], curves), True, 25)
+    return _refine(problem, Index(straight.slopes[:, :1], curves), True, 25)
+
+
+def fit_separate(problem: Problem, shared: Index) -> Index:
+    """Each arm's score may depart from the shared one, and its curve may straighten out."""
+    slopes = np.pad(shared.slopes, [(0, 0), (0, problem.arms - 1)])
+    return _refine(problem, Index(slopes, shared.curves), True, 12)
 
 
 def as_linear(problem: Problem, index: Index) -> Linear:

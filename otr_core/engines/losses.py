@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from otr_core.basics.arrays import Floats, Ints, one_hot
+from otr_core.basics.arrays import Floats, Ints, Rows, one_hot
+from otr_core.engines.regression import gram, row_products, spread_over_arms
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +16,13 @@ class Squares:
     target: Floats
     weight: Floats
 
+    @property
+    def outputs(self) -> int:
+        return self.weight.shape[1]
+
+    def take(self, rows: Rows) -> "Squares":
+        return Squares(self.target[rows], self.weight[rows])
+
     def values(self, predictions: Floats) -> Floats:
         """(rows,) each row's loss."""
         return 0.5 * np.einsum("ij,ij->i", self.weight, (self.target - predictions) ** 2)
@@ -23,17 +31,33 @@ class Squares:
         """The direction of descent and the curvature, for each row and output."""
         return self.weight * (self.target - predictions), self.weight
 
+    def hessians(self) -> Floats:
+        """(rows, outputs, outputs)"""
+        return self.weight[:, :, None] * np.eye(self.outputs)
+
+    def gram(self, design: Floats) -> Floats:
+        """The Hessian of a linear model, whose coefficients run column by output."""
+        grams = np.array([gram(design, weight) for weight in self.weight.T])
+        return spread_over_arms(grams, np.eye(self.outputs))
+
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
-    """½ Σ weight × (response − loadings · predictions)², such as the R-loss."""
+    """½ Σ weight × (target − loadings · predictions)², such as the R-loss."""
 
-    response: Floats  # (rows,)
+    target: Floats  # (rows,)
     loadings: Floats  # (rows, outputs)
     weight: Floats  # (rows,)
 
+    @property
+    def outputs(self) -> int:
+        return self.loadings.shape[1]
+
+    def take(self, rows: Rows) -> "Loaded":
+        return Loaded(self.target[rows], self.loadings[rows], self.weight[rows])
+
     def residuals(self, predictions: Floats) -> Floats:
-        return self.response - np.einsum("ij,ij->i", self.loadings, predictions)
+        return self.target - (self.loadings * predictions) @ np.ones(self.outputs)
 
     def values(self, predictions: Floats) -> Floats:
         return 0.5 * self.weight * self.residuals(predictions) ** 2
@@ -41,11 +65,27 @@ class Loaded:
     def slopes(self, predictions: Floats) -> tuple[Floats, Floats]:
         return (self.weight * self.residuals(predictions))[:, None] * self.loadings, self._bound
 
+    def hessians(self) -> Floats:
+        return np.einsum("i,ia,ib->iab", self.weight, self.loadings, self.loadings)
+
+    def gram(self, design: Floats) -> Floats:
+        return gram(row_products(design, self.loadings), self.weight)
+
     @cached_property
     def _bound(self) -> Floats:
-        """A diagonal at least as large as loadings loadingsᵀ, so that no step overshoots."""
+        """A diagonal at least as large as each row's Hessian, so that no step overshoots."""
         size = np.abs(self.loadings)
         return size * (self.weight * size.sum(1))[:, None]
+
+
+Quadratic = Squares | Loaded
+
+
+def best_constant(loss: Quadratic, penalty: float = 1e-3) -> Floats:
+    """(outputs,) the prediction, the same for all rows, with the least penalized loss."""
+    gradient = loss.slopes(np.zeros(loss.outputs))[0]
+    hessian = loss.gram(np.ones((len(gradient), 1)))
+    return np.linalg.solve(hessian + penalty * np.eye(loss.outputs), gradient.sum(0))
 
 
 def softmax(index: Floats) -> Floats:
@@ -62,6 +102,9 @@ class LogLoss:
     label: Ints
     weight: Floats
 
+    def take(self, rows: Rows) -> "LogLoss":
+        return LogLoss(self.label[rows], self.weight[rows])
+
     def values(self, predictions: Floats) -> Floats:
         chance = softmax(predictions)[np.arange(len(self.label)), self.label]
         return -self.weight * np.log(chance + 1e-12)
@@ -72,4 +115,4 @@ class LogLoss:
         return gradient, weight * (2 * chances * (1 - chances) + 1e-3)
 
 
-Loss = Squares | Loaded | LogLoss
+Loss = Quadratic | LogLoss

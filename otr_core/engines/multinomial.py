@@ -4,8 +4,8 @@ import numpy as np
 
 from otr_core.basics.arrays import Floats, one_hot
 from otr_core.engines.losses import LogLoss, softmax
-from otr_core.engines.problem import contrasts, spread_over_arms
-from otr_core.engines.regression import gram
+from otr_core.engines.problem import contrasts
+from otr_core.engines.regression import gram, row_products, spread_over_arms
 from otr_core.engines.sparse import FLAT, SparsePrior
 
 STEPS = 12
@@ -32,7 +32,7 @@ def multinomial(design: Floats, loss: LogLoss, classes: int) -> tuple[Floats, Fl
             precision = gram(rows, 4 * loss.weight * chances[:, 0] * chances[:, 1])
         else:
             grams = np.array([gram(rows, loss.weight * chance) for chance in chances.T])
-            outer = (rows[:, :, None] * (chances @ loadings)[:, None, :]).reshape(len(rows), -1)
+            outer = row_products(rows, chances @ loadings)
             precision = spread_over_arms(grams, loadings) - gram(outer, loss.weight)
         score = rows.T @ (loss.weight[:, None] * (given - chances)) @ loadings
         target = score.ravel() + precision @ slopes.ravel()

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.linalg import helmert
 
 from otr_core.basics.arrays import Features, Floats, Ints, Rows
-from otr_core.engines.regression import ridge
 from otr_core.rules.basis import Basis
 from otr_core.rules.linear import Link, through
 
@@ -69,28 +68,3 @@ class Problem:
 def contrasts(arms: int) -> Floats:
     """(arms, arms − 1) orthogonal differences between arms, which favour none of them."""
     return helmert(arms).T * np.sqrt(arms)
-
-
-def spread_over_arms(grams: Floats, loadings: Floats) -> Floats:
-    """Σ_arm gram ⊗ loading loadingᵀ, from (arms, columns, columns) and (arms, patterns)."""
-    (arms, columns, _), patterns = grams.shape, loadings.shape[1]
-    pairs = (loadings[:, :, None] * loadings[:, None, :]).reshape(arms, -1)
-    blocks = (grams.reshape(arms, -1).T @ pairs).reshape(columns, columns, patterns, patterns)
-    return blocks.transpose(0, 2, 1, 3).reshape(columns * patterns, columns * patterns)
-
-
-def strongest(design: Floats, targets: Floats, weight: Floats, most: int) -> Ints:
-    """At most `most` columns, ascending, that say most about `targets` (rows, outputs).
-
-    They are picked in two rounds, so that what strong columns hide is found in the second.
-    """
-    if design.shape[1] <= most:
-        return np.arange(design.shape[1])
-    chosen = np.empty(0, np.int64)
-    for count in (most // 2, most):
-        slopes, level = ridge(design[:, chosen], targets, weight, 10.0)
-        residual = (targets - design[:, chosen] @ slopes - level) * weight[:, None]
-        merit = ((design.T @ residual) ** 2 / ((residual**2).sum(0) + 1e-12)).sum(1).round(6)
-        merit[chosen] = np.inf
-        chosen = np.sort(np.argsort(-merit, kind="stable")[:count])
-    return chosen

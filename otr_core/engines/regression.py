@@ -69,3 +69,17 @@ def logistic(
         if step @ slope < 1e-7:
             break
     return slopes[:-1], float(slopes[-1] - centre @ slopes[:-1])
+
+
+def spread_over_arms(grams: Floats, loadings: Floats) -> Floats:
+    """Σ_arm gram ⊗ loading loadingᵀ, from (arms, columns, columns) and (arms, patterns)."""
+    (arms, columns, _), patterns = grams.shape, loadings.shape[1]
+    pairs = row_products(loadings, loadings)
+    blocks = (grams.reshape(arms, -1).T @ pairs).reshape(columns, columns, patterns, patterns)
+    return blocks.transpose(0, 2, 1, 3).reshape(columns * patterns, columns * patterns)
+
+
+def row_products(first: Floats, second: Floats) -> Floats:
+    """Each column of `first` times each column of `second`, in the order of `spread_over_arms`."""
+    products = first[:, :, None] * second[:, None, :]
+    return products.reshape(len(first), first.shape[1] * second.shape[1])

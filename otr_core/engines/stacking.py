@@ -5,8 +5,8 @@ from scipy.optimize import nnls
 
 from otr_core.basics.arrays import Floats
 
-DRAWS = 2000
-CONCENTRATION = 1.5  # in all: a low value expects one member to be plainly right
+DRAWS = 600
+CONCENTRATION = 3.0  # in all: a low value expects one member to be plainly right
 
 
 def blend(errors: Floats, rows: float, prior: Floats, rng: np.random.Generator) -> Floats:

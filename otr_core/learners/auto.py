@@ -1,37 +1,85 @@
 """The default method: a blend of outcome models, weighted by how well they predict effects."""
 
-import numpy as np
-from msgspec.structs import replace
+from dataclasses import replace
 
-from otr_core.basics.arrays import Floats, one_hot
+import numpy as np
+
+from otr_core.basics.arrays import Floats
 from otr_core.basics.run import Run
+from otr_core.engines.boosting import boost, held_out
+from otr_core.engines.grower import Binned
+from otr_core.engines.losses import Loaded, best_constant
 from otr_core.engines.stacking import blend
+from otr_core.learners.meta import r_loss
 from otr_core.learners.method import Method, Options
-from otr_core.rules.model import Model
-from otr_core.scoring.members import PRIOR, Library
+from otr_core.rules.linear import Linear
+from otr_core.rules.model import Model, Part
+from otr_core.scoring.members import FEWEST_ROWS_TO_BOOST, PRIOR, Library
 from otr_core.scoring.nuisances import member_predictions
 from otr_core.scoring.scores import Scores
 
-LEAST_SHARE = 0.04
+# A member that predicts the response badly is probably biased, whatever its luck on effects.
+RESPONSE_SHARE = 0.3
+# A fold's fit is rougher than the final one, so its errors count for less.
+TRUST = 0.5
+LEAST_SHARE = 0.1
+MOST_CORRECTED_ROWS = 200_000
 
 
 def learn(scores: Scores, options: Options, run: Run) -> Model:
-    everyone = np.ones(len(scores.arm), bool)
-    members = scores.members or member_predictions(scores, everyone, run.part(0, 0.5))
-    loadings = one_hot(scores.arm, scores.arms) - scores.propensities
-    residual = scores.response - (scores.propensities * scores.predictions).sum(1)
-    errors: Floats = np.array([residual - (loadings * each).sum(1) for each in members.values()])
+    everyone, loss = np.ones(len(scores.arm), bool), r_loss(scores)
+    members = scores.members or member_predictions(scores, everyone, run.part(0, 0))
+    library = Library(scores, everyone, run)
+    rows = library.problem.weight.mean() * len(everyone)
+    shares = _shares(scores, members, loss, rows, run)
+    fitted = library.fit(everyone, shares, run.part(0, 0.8))
+    blended = Model(
+        scores.arms,
+        tuple(
+            Part(part.predictor, share * part.weight, "" if index else name)
+            for name, share in shares.items()
+            for index, part in enumerate(fitted[name].parts)
+        ),
+    )
+    corrections = _corrections(scores, blended, loss, library.spread, run.part(0.8, 1))
+    return Model(scores.arms, blended.parts + corrections)
+
+
+def _shares(
+    scores: Scores, members: dict[str, Floats], loss: Loaded, rows: float, run: Run
+) -> dict[str, float]:
+    """The weight of each member that earns one, from held-out errors in effect and response."""
+    given = np.arange(len(scores.arm)), scores.arm
+    effects = np.array([loss.residuals(each) for each in members.values()])
+    responses = np.array([scores.response - each[given] for each in members.values()])
+    errors = (1 - RESPONSE_SHARE) * (effects * loss.weight) @ effects.T
+    errors += RESPONSE_SHARE * (responses * loss.weight) @ responses.T
     prior = np.array([PRIOR[name] for name in members])
-    shares = blend(errors * scores.units.weight @ errors.T, len(residual), prior, run.rng("blend"))
-    kept = {name: share for name, share in zip(members, shares, strict=True) if share > LEAST_SHARE}
-    models = Library(scores, everyone, run).fit(everyone, kept, True, run.part(0.5, 1))
-    total = sum(kept.values())
-    parts = [
-        replace(part, weight=part.weight * kept[name] / total)
-        for name in kept
-        for part in models[name].parts
-    ]
-    return Model(scores.arms, tuple(parts))
+    shares = blend(errors, TRUST * rows, prior, run.rng("blend"))
+    shares[shares < LEAST_SHARE] = 0
+    return {name: s / shares.sum() for name, s in zip(members, shares, strict=True) if s}
+
+
+def _corrections(
+    scores: Scores, model: Model, loss: Loaded, spread: float, run: Run
+) -> tuple[Part, ...]:
+    """Effects that the R-loss still finds. An outcome model that leaves a confounder half adjusted
+    is biased; the R-loss, which uses the propensities too, is not."""
+    rng = run.rng("corrections")
+    rows = np.sort(rng.permutation(len(scores.arm))[:MOST_CORRECTED_ROWS])
+    features, loss = scores.features.take(rows), loss.take(rows)
+    loss = replace(loss, target=loss.residuals(model.predict(features.values)) / spread)
+    shift = best_constant(loss, 1.0)
+    # A shift that chance would explain is mostly left out.
+    before, after = loss.values(0 * shift), loss.values(shift)
+    squared_z = (before - after).sum() / (after.mean() + 1e-12) / max(scores.arms - 1, 1)
+    shift *= squared_z / (squared_z + 1)
+    parts = [Part(Linear.constant(shift), spread)]
+    if len(rows) >= FEWEST_ROWS_TO_BOOST and len(features.levels):
+        held, start = held_out(scores.units.cluster[rows], rng), np.tile(shift, (len(rows), 1))
+        trees, _ = boost(Binned.of(features), loss, start, held, rng, run, rate=0.2, rounds=60)
+        parts += [] if trees is None else [Part(trees, spread)]
+    return tuple(parts)
 
 
 AUTO = Method(

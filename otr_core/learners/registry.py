@@ -8,6 +8,7 @@ from otr_core.basics.errors import InputError
 from otr_core.learners.auto import AUTO
 from otr_core.learners.exact_tree import TREE
 from otr_core.learners.greedy import AIPW_TREE, IPW_TREE
+from otr_core.learners.meta import META_LEARNERS
 from otr_core.learners.method import Method, Options
 from otr_core.learners.networks import NETWORKS
 from otr_core.learners.q import Q
@@ -21,6 +22,7 @@ METHODS: dict[str, Method] = {
         TREE,
         AIPW_TREE,
         IPW_TREE,
+        *META_LEARNERS,
         *NETWORKS,
     )
 }

@@ -35,6 +35,10 @@ class Linear(Struct, frozen=True, eq=False, tag="linear"):
     def predict(self, x: Floats) -> Floats:
         return through(self.link, self.basis.expand(x) @ self.coefficients + self.intercepts)
 
+    def mixed(self, matrix: Floats) -> "Linear":
+        """With the index multiplied by `matrix` (outputs, new outputs)."""
+        return Linear(self.basis, self.coefficients @ matrix, self.intercepts @ matrix, self.link)
+
     def check(self, inputs: int) -> int:
         """Raise ValueError unless predicting is safe; return the number of outputs."""
         self.basis.check(inputs)

@@ -20,10 +20,11 @@ class Shape(IntEnum):
     RAMP = 2  # from 0 to 1, smoothly, between -1 and 1
     BEND = 3  # flat below -1, a line above 1, a parabola between
     BUMP = 4  # 1 at 0, and 0 beyond ±1
-    SOFTPLUS = 5  # exponential far below 0, a line far above
+    SIGN = 5
+    SOFTPLUS = 6  # exponential far below 0, a line far above
 
 
-# These take a number or an array, so that the compiled search and a saved rule share them.
+# The curves take a number or an array, so that the compiled search and a saved rule share them.
 def step(position: Any) -> Any:
     return (position > 0) * 1.0
 
@@ -34,12 +35,12 @@ def ramp(position: Any) -> Any:
 
 
 def bend(position: Any) -> Any:
-    inside = np.minimum(np.maximum(position + 1, 0.0), 2.0)
-    return 0.25 * inside * inside + np.maximum(position - 1, 0.0)
+    inside = np.minimum(np.maximum(position, -1.0), 1.0) + 1.0
+    return 0.25 * inside * inside + np.maximum(position - 1.0, 0.0)
 
 
 def bump(position: Any) -> Any:
-    height = np.maximum(1 - position * position, 0.0)
+    height = np.maximum(1.0 - position * position, 0.0)
     return height * height
 
 
@@ -52,6 +53,7 @@ CURVES = {
     Shape.RAMP: ramp,
     Shape.BEND: bend,
     Shape.BUMP: bump,
+    Shape.SIGN: np.sign,
     Shape.SOFTPLUS: softplus,
 }
 
@@ -129,6 +131,7 @@ class Products(Struct, frozen=True, eq=False, tag="products"):
         require(np.isin(self.shape, list(Shape)).all(), "a curve has an unknown shape")
         require((np.diff(self.shape) >= 0).all(), "curves are out of order")
         require(self.terms.ndim == 2 and self.terms.shape[1], "terms are not a table")
+        require(self.terms.shape[1] <= 16, "a term has too many factors")
         require(np.isin(self.terms, range(NO_FACTOR, factors)).all(), "a term lacks a curve")
         require(self.intercepts.ndim == 1, "intercepts are not a list")
         shape = (len(self.terms), self.intercepts.size)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.rules.checks import require
@@ -62,6 +62,10 @@ class Trees(Struct, frozen=True, eq=False, tag="trees"):
 
     def predict(self, x: Floats) -> Floats:
         return self.values.take(self.leaves(x), axis=0).sum(0)
+
+    def mixed(self, matrix: Floats) -> "Trees":
+        """With the values multiplied by `matrix` (outputs, new outputs)."""
+        return structs.replace(self, values=self.values @ matrix)
 
     def _layers(self) -> Iterator[Ints]:
         """The splitting nodes at each depth."""

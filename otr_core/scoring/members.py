@@ -3,53 +3,54 @@
 from collections.abc import Collection
 
 import numpy as np
-from msgspec.structs import replace
 
-from otr_core.basics.arrays import Bools, Features, Floats, Ints, one_hot
+from otr_core.basics.arrays import Bools, Floats, Ints, one_hot
 from otr_core.basics.run import Run
+from otr_core.basics.units import Units
 from otr_core.engines import index
 from otr_core.engines.boosting import boost, held_out
 from otr_core.engines.grower import Binned
 from otr_core.engines.losses import Squares
-from otr_core.engines.problem import Problem, strongest
-from otr_core.engines.terms import fit_terms
+from otr_core.engines.problem import Problem
+from otr_core.engines.regression import ridge
+from otr_core.engines.screening import MOST_SLOPES, affordable, largest, strongest
+from otr_core.engines.terms import Effort, fit_terms
 from otr_core.rules.basis import Basis
 from otr_core.rules.linear import Linear
-from otr_core.rules.model import Model, Part
+from otr_core.rules.model import Model, Part, Predictor
 from otr_core.scoring.scores import Sample
 
-LINES = "Straight-line effects"
-RISK = "A curve per arm along one risk score"
-SCORES = "A curve per arm along its own score"
-TERMS = "Curves, thresholds and interactions"
+LINES = "Straight lines"
+RISK = "Curves along one risk score"
+SCORES = "Curves along a score per treatment"
+TERMS = "Thresholds, curves and interactions"
 TREES = "Boosted trees"
 # How likely each is to be the best, before any data are seen.
-PRIOR = {LINES: 2.0, RISK: 1.0, SCORES: 1.0, TERMS: 4.0, TREES: 1.0}
+PRIOR = {LINES: 1.0, RISK: 1.0, SCORES: 0.5, TERMS: 8.0, TREES: 1.0}
 
-MOST_CELLS = 10_000_000  # of a design matrix
-MOST_SLOPES = 900  # of one regression
-MOST_CURVED_COLUMNS = 40
 MOST_AXES = 300
-FEWEST_ROWS_TO_BOOST = 1500
-STEPS = [3000, 4]
+MOST_CURVED_COLUMNS = 30
+FEWEST_ROWS_TO_BOOST = 4000
+FEWEST_ROWS_TO_CURVE = 30
+# For a fold's fit, then for the final one.
+EFFORT = Effort(1, 2, 30, 5e7), Effort(3, 3, 60, 5e8)
+MOST_CURVED_ROWS = 20_000, 100_000
+MOST_SEARCHED_ROWS = 12_000, 50_000
 
 
-def affordable(features: Features, rows: Ints, rng: np.random.Generator) -> Ints:
-    """All of `rows`, or as many at random as a design matrix can hold."""
-    most = max(MOST_CELLS // max(features.levels.clip(1).sum(), 20), 2000)
-    return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
+def _rounded(values: Floats) -> Floats:
+    """Without the last digits, which a change of unit would alter, and a random search amplify."""
+    return values.astype(np.float32).astype(np.float64)
 
 
-def information(weight: Floats, cluster: Ints, scores: Floats) -> Floats:
-    """`weight`, scaled to sum to as many independent rows as would fix `scores` equally well.
-
-    `scores` (rows, quantities) are each row's share of the estimating equations.
-    """
-    centred = scores - weight @ scores / weight.sum()
-    weighted = centred * weight[:, None]
-    totals = sum((np.bincount(cluster, column) ** 2).sum() for column in weighted.T)
-    design_effect = max(totals / max((weighted**2).sum(), 1e-30), 1)
-    return weight * weight.sum() / (weight @ weight) / design_effect
+def worth(units: Units, influence: Floats) -> Floats:
+    """The weights, scaled to sum to the number of independent, equally weighted rows that would
+    fix the means of `influence` (rows, quantities) as precisely."""
+    weight = units.weight
+    weighted = (influence - np.average(influence, axis=0, weights=weight)) * weight[:, None]
+    clustered = sum((np.bincount(units.cluster, column) ** 2).sum() for column in weighted.T)
+    design_effect = max(clustered / max((weighted**2).sum(), 1e-30), 1)
+    return _rounded(weight * weight.sum() / (weight @ weight) / design_effect)
 
 
 class Library:
@@ -58,48 +59,39 @@ class Library:
     def __init__(self, sample: Sample, observed: Bools, run: Run) -> None:
         rows = affordable(sample.features, np.flatnonzero(observed), run.rng("library rows"))
         self.rows = rows = rows[np.argsort(sample.arm[rows], kind="stable")]
-        features, arm, response = (
-            sample.features.take(rows),
-            sample.arm[rows],
-            sample.response[rows],
-        )
-        weight, cluster = sample.units.weight[rows], sample.units.cluster[rows]
+        features, units = sample.features.take(rows), sample.units.take(rows)
+        arm, response = sample.arm[rows], sample.response[rows]
         self.centre, self.spread = 0.0, 1.0
         if not sample.is_probability:
             self.centre, self.spread = float(response.mean()), float(response.std()) or 1.0
-        # Rounding hides the last digits, which a change of unit would alter.
-        response = ((response - self.centre) / self.spread).astype(np.float32).astype(np.float64)
+        response = _rounded((response - self.centre) / self.spread)
         basis = Basis.linear(features)
         design = basis.expand(features.values)
-        treated = np.sign(arm % 2 - 0.5)
-        signal = (response - response.mean()) * (treated - treated.mean())
-        scores = signal[:, None] * np.column_stack([np.ones(len(rows)), design[:, :20]])
-        weight = information(weight, cluster, scores).astype(np.float32).astype(np.float64)
+        # What the evidence on effects rests on: the response, by arm, along the covariates.
+        given = arm == np.bincount(arm).argmax()
+        signal = (response - response.mean()) * (given - given.mean())
+        weight = worth(units, signal[:, None] * np.c_[np.ones(len(rows)), design[:, :20]])
         link = "logit" if sample.is_probability else "identity"
         self.problem = Problem(
-            features, basis, design, arm, response, weight, cluster, sample.programs, link
+            features, basis, design, arm, response, weight, units.cluster, sample.programs, link
         )
 
     @property
     def names(self) -> list[str]:
         """The members that suit a table of this size."""
-        if not self.problem.basis.width:
+        if not self.problem.basis.width or len(self.rows) < FEWEST_ROWS_TO_CURVE:
             return [LINES]
         return [name for name in PRIOR if name != TREES or len(self.rows) >= FEWEST_ROWS_TO_BOOST]
 
-    def fit(
-        self, training: Bools, names: Collection[str], final: bool, run: Run
-    ) -> dict[str, Model]:
-        """Each member on the `training` rows of the sample; a `final` fit takes more care."""
-        problem = self.problem.take(training[self.rows])
-        rng = run.rng(f"members {np.argmin(training)} {final}")
-        members = _fit_members(problem, names, final, rng, run)
+    def fit(self, training: Bools, names: Collection[str], run: Run) -> dict[str, Model]:
+        """These members, on the `training` rows of the sample. A fit on all takes more care."""
+        final = bool(training.all())
+        problem = self.problem if final else self.problem.take(training[self.rows])
+        rng = run.rng(f"members {-1 if final else training.argmin()}")
         level = Part(Linear.constant(np.array([self.centre])))
         return {
-            name: Model(
-                problem.arms, (*(replace(part, weight=self.spread) for part in parts), level)
-            )
-            for name, parts in members.items()
+            name: Model(problem.arms, (*(Part(each, self.spread) for each in predictors), level))
+            for name, predictors in _fit_members(problem, names, final, rng, run).items()
             if name in names
         }
 
@@ -107,74 +99,72 @@ class Library:
 def _screened(problem: Problem, most: int) -> Problem:
     if problem.basis.width <= most:
         return problem
+    given = one_hot(problem.arm, problem.arms)
     centred = problem.response - problem.response.mean()
-    targets = np.column_stack([centred, centred[:, None] * one_hot(problem.arm, problem.arms)])
+    targets = np.column_stack([centred, centred[:, None] * (given - given.mean(0)) / problem.arms])
     return problem.select(strongest(problem.design, targets, problem.weight, most))
 
 
 def _fit_members(
     problem: Problem, names: Collection[str], final: bool, rng: np.random.Generator, run: Run
-) -> dict[str, tuple[Part, ...]]:
+) -> dict[str, list[Predictor]]:
+    """Each member starts from a simpler one, so more may be returned than were named."""
     run.report(0)
     problem = _screened(problem, MOST_AXES)
     narrow = _screened(problem, MOST_SLOPES // problem.arms)
-    straight, _ = index.fit_straight(narrow)
+    straight = index.fit_straight(narrow)
     lines = index.as_linear(narrow, straight)
-    members = {LINES: (Part(lines, name=LINES),)}
-    if set(names) <= {LINES}:
-        return members
+    members: dict[str, list[Predictor]] = {LINES: [lines]}
 
-    run.report(0.1)
-    size = np.abs(straight.slopes).sum(1).round(9)
-    columns = np.sort(np.argsort(-size, kind="stable")[:MOST_CURVED_COLUMNS])
-    narrow = narrow.thinned(100_000 if final else 20_000, rng).select(columns)
-    straight = straight._replace(slopes=straight.slopes[columns])
-    risk, _ = index.fit_shared(narrow, straight)
-    members[RISK] = (Part(index.as_products(narrow, risk), name=RISK),)
-    if SCORES in names:
-        run.report(0.2)
-        start = risk._replace(slopes=np.column_stack([risk.slopes, 0 * straight.slopes[:, 1:]]))
-        own, _ = index.refine(narrow, start, True, 12)
-        members[SCORES] = (Part(index.as_products(narrow, own), name=SCORES),)
+    if RISK in names or SCORES in names:
+        run.report(0.1)
+        columns = largest(np.abs(straight.slopes).sum(1), MOST_CURVED_COLUMNS)
+        narrow = narrow.thinned(MOST_CURVED_ROWS[final], rng).select(columns)
+        risk = index.fit_shared(narrow, straight._replace(slopes=straight.slopes[columns]))
+        members[RISK] = [index.as_products(narrow, risk)]
+        if SCORES in names:
+            run.report(0.2)
+            members[SCORES] = [index.as_products(narrow, index.fit_separate(narrow, risk))]
+
     if TERMS in names or TREES in names:
-        searched = problem.thinned(60_000 if final else 12_000, rng)
-        start = lines.basis.expand(searched.features.values) @ lines.coefficients + lines.intercepts
-        steps = STEPS[0] * (STEPS[1] if final else 1)
-        terms = fit_terms(
-            searched,
-            np.zeros((problem.basis.width, 0)),
-            start[np.arange(len(searched)), searched.arm],
-            steps,
-            rng,
-            run.part(0.3, 0.8),
+        searched = problem.thinned(MOST_SEARCHED_ROWS[final], rng)
+        indices = (
+            lines.basis.expand(searched.features.values) @ lines.coefficients + lines.intercepts
         )
-        members[TERMS] = (Part(terms, name=TERMS),)
-    if TREES in names:
-        members[TREES] = _boosted(problem, Part(lines), rng, run.part(0.8, 1))
+        start = indices[np.arange(len(searched)), searched.arm]
+        plain = _plain_columns(searched, start)
+        terms = fit_terms(searched, start, plain, EFFORT[final], rng, run.part(0.3, 0.8))
+        members[TERMS] = [terms]
+        if TREES in names:
+            members[TREES] = _boosted(problem, terms, rng, run.part(0.8, 1))
     return members
 
 
-def _boosted(problem: Problem, first: Part, rng: np.random.Generator, run: Run) -> tuple[Part, ...]:
+def _plain_columns(problem: Problem, index: Floats) -> Ints:
+    """The columns along which a fitted index slopes by more than two standard errors."""
+    response, weight = problem.linearized(index)
+    slopes = ridge(problem.design, index, weight, 1.0)[0]
+    error = np.sqrt(weight @ (response - index) ** 2 / len(index) / weight.sum()) + 1e-9
+    columns = largest(np.abs(slopes) / error, 40)
+    return columns[np.abs(slopes[columns]) > 2 * error]
+
+
+def _boosted(
+    problem: Problem, first: Predictor, rng: np.random.Generator, run: Run
+) -> list[Predictor]:
     """Trees for what `first` leaves: those that all arms share, then those that tell arms apart."""
     binned, held = Binned.of(problem.features), held_out(problem.cluster, rng)
-    given = one_hot(problem.arm, problem.arms)
-    fitted = Model(problem.arms, (first,)).predict(problem.features.values)
-    residual = (problem.response - (fitted * given).sum(1))[:, None]
-    parts = [replace(first, name=TREES)]
+    given, predictors = one_hot(problem.arm, problem.arms), [first]
+    fitted = Model(problem.arms, (Part(first),)).predict(problem.features.values)
+    residual = (problem.response - fitted[np.arange(len(problem)), problem.arm])[:, None]
     for stage, loadings in enumerate([np.ones((len(problem), 1)), given]):
-        loss = Squares(residual, problem.weight[:, None] * loadings)
-        trees, fitted = boost(
-            binned,
-            loss,
-            0 * loadings,
-            held,
-            rng,
+        loss, part = (
+            Squares(residual, problem.weight[:, None] * loadings),
             run.part(stage / 2, stage / 2 + 0.5),
-            depth=4,
-            rate=0.2,
-            rounds=100,
-            patience=6,
+        )
+        trees, fitted = boost(
+            binned, loss, 0 * loadings, held, rng, part, depth=4, rate=0.2, rounds=100, patience=6
         )
         residual = residual - fitted
-        parts += [] if trees is None else [Part(trees)]
-    return tuple(parts)
+        predictors += [] if trees is None else [trees]
+    return predictors

@@ -8,12 +8,12 @@ from otr_core.engines.boosting import boost, held_out
 from otr_core.engines.grower import Binned
 from otr_core.engines.losses import LogLoss, softmax
 from otr_core.engines.multinomial import log_shares, multinomial
-from otr_core.engines.problem import strongest
+from otr_core.engines.screening import MOST_CELLS, MOST_SLOPES, affordable, strongest
 from otr_core.engines.stacking import blend
 from otr_core.rules.basis import Basis
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part
-from otr_core.scoring.members import MOST_CELLS, MOST_SLOPES, PRIOR, Library, affordable
+from otr_core.scoring.members import PRIOR, Library
 from otr_core.scoring.scores import Sample
 
 CLASS_PRIOR = np.array([2.0, 3.0, 1.0])  # shares alone, logistic, logistic with trees
@@ -86,7 +86,7 @@ def member_predictions(sample: Sample, observed: Bools, run: Run) -> dict[str, F
         if held[library.rows].all():
             continue
         part, x = run.part(done / len(folds), (done + 1) / len(folds)), sample.features.values[held]
-        for name, model in library.fit(~held, library.names, False, part).items():
+        for name, model in library.fit(~held, library.names, part).items():
             members[name][held] = model.predict(x)
     return members
 
