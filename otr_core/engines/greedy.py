@@ -3,18 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints
-from otr_core.basics.rounding import roundest_between
 from otr_core.basics.run import Run
-from otr_core.rules.trees import LEAF, Trees
+from otr_core.engines.assembly import assemble
+from otr_core.rules.trees import Trees
 
 MOST_CUTS = 2048  # a column with more distinct values is cut at quantiles
 MOST_RIVALS = 6  # a category's levels are ordered for each pair of this many leading arms
-EVERY_NUMBER = float(np.finfo(np.float64).max)
 
 
 @dataclass(frozen=True)
@@ -22,12 +20,6 @@ class Purity:
     statistics: Floats  # (rows, statistics), summed over each side of a cut
     of_split: Callable[[Floats, Floats], Floats]  # sums (cuts, statistics) per side → (cuts,)
     arm_values: Callable[[Floats], Floats]  # sums (groups, statistics) → (groups, arms)
-
-
-class Split(NamedTuple):
-    purity: float
-    column: int
-    left_bins: Bools  # the last is the bin of blanks
 
 
 def grow(
@@ -38,31 +30,14 @@ def grow(
     The result has the shape of the tree; its values are left for the caller to fill.
     """
     bins = [_bins(features.values[:, j], levels) for j, levels in enumerate(features.levels)]
-    waiting = [(np.arange(len(features.values)), 0)]
-    nodes: list[tuple[int, float, int, bool, int]] = []
-    level_sets: list[Bools] = []
-    widest = int(features.levels.max(initial=0))
-    for rows, level in waiting:  # grows as it is walked, so that children follow their parent
+
+    def divide(rows: Ints, level: int) -> tuple[int, Bools] | None:
         run.report(level / (depth + 1))
-        split = None
-        if level < depth and len(rows) >= 2 * min_leaf:
-            split = _best_split(bins, features.levels, purity, rows, min_leaf, min_gain)
-        if split is None:
-            nodes.append((LEAF, 0.0, 0, False, -1))
-            continue
-        goes_left = split.left_bins[bins[split.column][rows]]
-        threshold, level_set = 0.0, -1
-        if levels := features.levels[split.column]:
-            level_set = len(level_sets)
-            level_sets.append(np.pad(split.left_bins[:levels], (0, widest - levels)))
-        else:
-            threshold = _threshold(features.values[rows, split.column], goes_left)
-        nodes.append((split.column, threshold, len(waiting), split.left_bins[-1], level_set))
-        waiting += [(rows[goes_left], level + 1), (rows[~goes_left], level + 1)]
-    feature, thresholds, left, blank_left, sets = map(np.array, zip(*nodes, strict=True))
-    table = np.array(level_sets, bool).reshape(len(level_sets), widest)
-    root, values = np.zeros(1, np.int64), np.zeros((len(nodes), 1))
-    return Trees(root, feature, thresholds, left, blank_left, sets, table, values)
+        if level == depth or len(rows) < 2 * min_leaf:
+            return None
+        return _best_split(bins, features.levels, purity, rows, min_leaf, min_gain)
+
+    return assemble(features, divide)[0]
 
 
 def _bins(values: Floats, levels: int) -> Ints:
@@ -76,17 +51,10 @@ def _bins(values: Floats, levels: int) -> Ints:
     return np.where(blank, MOST_CUTS, values).astype(np.int16)
 
 
-def _threshold(values: Floats, goes_left: Bools) -> float:
-    known = ~np.isnan(values)
-    above = values[known & ~goes_left]
-    if not len(above):
-        return EVERY_NUMBER
-    return roundest_between(values[known & goes_left].max(), above.min())
-
-
 def _best_split(
     bins: list[Ints], levels: Ints, purity: Purity, rows: Ints, min_leaf: int, min_gain: float
-) -> Split | None:
+) -> tuple[int, Bools] | None:
+    """The column, and which of the rows go left."""
     statistics = np.vstack([purity.statistics[rows].T, np.ones(len(rows))])  # the last counts rows
     total = statistics.sum(1)
     unsplit = purity.of_split(total[None, :-1], np.zeros((1, len(total) - 1)))[0]
@@ -106,11 +74,9 @@ def _best_split(
                 if not len(cuts) or purities.max() <= to_beat:
                     continue
                 cut = cuts[np.argmax(purities >= purities.max() - slack)]
-                # What this node has not seen follows the larger side.
-                left_bins = np.full(MOST_CUTS + 1, left[cut, -1] >= right[cut, -1])
-                left_bins[order] = np.arange(len(order)) <= cut
-                left_bins[-1] = blank_left if blanks[-1] else left_bins[-1]
-                best, to_beat = Split(purities.max(), column, left_bins), purities.max() + slack
+                left_bins = np.zeros(MOST_CUTS + 1, bool)
+                left_bins[order[: cut + 1]], left_bins[-1] = True, blank_left
+                best, to_beat = (column, left_bins[codes]), purities.max() + slack
     return best
 
 
