@@ -111,8 +111,8 @@ class Driver:
             timeout=60_000
         )
 
-    def fit(self) -> None:
+    def fit(self, patience: int = PATIENCE) -> None:
         self.page.get_by_role("button", name="Fit the rule").click()
-        self.page.wait_for_url("**/results", timeout=PATIENCE)
+        self.page.wait_for_url("**/results", timeout=patience)
         self.sees("Next: checks")
         self.settle()

@@ -66,7 +66,7 @@ def is_it_better(result: Result) -> None:
     if verdict := result.rule.verdict:
         widgets.exhibit(value.gains(result.rule, verdict))
         widgets.exhibit(value.values(result.rule, verdict))
-        text.aside(" ".join([*verdict_sentences(result.rule)[:2], PROCEDURE_NOTE]))
+        text.aside(" ".join([*verdict_sentences(result.rule)[:2] * verdict.causal, PROCEDURE_NOTE]))
     drawn, spec = verdict_exhibits(visit(), result), result.study.spec
     for name, central in (
         ("survival", True),

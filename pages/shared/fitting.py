@@ -39,6 +39,7 @@ def _prepare(visit: Visit, result: Result, progress: jobs.Progress) -> None:
     for stage, made in enumerate(result.checks, 1):
         report()
         drivers(visit, result, stage)
+        coefficients(visit, result, stage)
         if tree := result.trees[stage - 1]:
             _ = tree.leaves
         for check in made.all:
@@ -67,6 +68,10 @@ def drivers(visit: Visit, result: Result, stage: int) -> pd.DataFrame:
         return benefit_drivers(result.rule.stage(stage), result.people(stage), weight)
 
     return visit.remember(f"drivers {stage}", result, None, weigh)
+
+
+def coefficients(visit: Visit, result: Result, stage: int) -> pd.DataFrame | None:
+    return visit.remember(f"coefficients {stage}", result, None, lambda: result.coefficients(stage))
 
 
 def check_exhibits(visit: Visit, result: Result, check: Check) -> list[Exhibit]:

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
 from otr_core.analysis.result import Result
@@ -14,7 +13,7 @@ from otr_core.report.sentences import tone
 from otr_core.report.tree import leaf_table, node_table, nodes, stability_sentences, tree_sentences
 from otr_core.rules.stage import StageRule
 from pages.shared import jobs, text, widgets
-from pages.shared.fitting import drivers
+from pages.shared.fitting import coefficients, drivers
 from pages.shared.state import visit
 
 MOST_HELD = 9  # covariates whose fixed value can be set
@@ -121,14 +120,10 @@ def what_it_rests_on(result: Result, stage: int) -> None:
         text.say("This rule expects the same benefit for everyone, whatever their covariates.")
     if members := effects.members(result.rule.stage(stage).model):
         widgets.exhibit(members)
-    key = "coefficients", stage
-    coefficients: pd.DataFrame | None = visit().remember(
-        "coefficients", result, key, lambda: result.coefficients(stage)
-    )
-    if coefficients is not None:
+    if (terms := coefficients(visit(), result, stage)) is not None:
         text.heading("Coefficients")
         text.aside(
             "The reference arm's, then each other arm's difference from them, per unit of the "
             "covariate and with 95% intervals. With a logit link they are in log odds."
         )
-        widgets.table(coefficients.rename(columns=str.capitalize).rename(columns={"Se": "SE"}))
+        widgets.table(terms.rename(columns=str.capitalize).rename(columns={"Se": "SE"}))

@@ -136,7 +136,7 @@ def test_a_shared_desk_admits_only_those_on_its_list(serve, browser_page, tmp_pa
     provider.email = "advisor@example.org"
     user.click("Sign in")
     user.choose("Rule", "dosing")
-    user.sees("Personalizing helps")
+    user.sees("Enter the person's values")
     expect(page.get_by_role("link", name="Data")).to_have_count(0)
     page.goto(f"{address}/download")
     expect(page.get_by_role("heading", name="Recommend", level=1)).to_be_attached()

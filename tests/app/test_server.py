@@ -10,6 +10,7 @@ import streamlit as st
 from hatchling.builders.wheel import WheelBuilder
 from starlette.responses import PlainTextResponse
 
+import app
 from benchmarks.browser import ROOT
 from otr_core.cli import main, serve
 from pages.shared import guard, text
@@ -71,6 +72,14 @@ def test_with_sign_in_it_answers_to_the_name_that_the_provider_knows(launch):
     assert access.admits({"email": "advisor@EXAMPLE.org"})
     assert not access.admits({"email": "advisor@example.org", "email_verified": False})
     assert not access.admits({"email": "other@example.org"}) and not access.admits({})
+
+
+def test_with_sign_in_no_page_runs_without_it(open_app, turn_to, words, monkeypatch):
+    monkeypatch.setattr(guard, "sign_in", lambda: serve.SignIn("", frozenset({"a@example.org"})))
+    visitor = open_app()
+    for name, *_ in [*app.LEARN, *app.USE, *app.FURTHER]:
+        assert "Sign in with" in words(turn_to(visitor, name))
+        assert [button.label for button in visitor.button] == ["Sign in"]
 
 
 def test_a_port_in_use_is_named(capsys, monkeypatch):
@@ -136,6 +145,6 @@ def test_the_wheel_holds_the_whole_app_and_nothing_private(tmp_path):
     files = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
     pages = [path for path in ROOT.glob("pages/**/*.*") if path.suffix != ".pyc"]
     wanted = [ROOT / "app.py", ROOT / ".streamlit/config.toml", *pages]
-    app = {f"otr_core/web/{path.relative_to(ROOT).as_posix()}" for path in wanted}
-    assert {name for name in files if name.startswith("otr_core/web/")} == app
+    shipped = {f"otr_core/web/{path.relative_to(ROOT).as_posix()}" for path in wanted}
+    assert {name for name in files if name.startswith("otr_core/web/")} == shipped
     assert all(name.startswith("otr_core/") and "__pycache__" not in name for name in files)
