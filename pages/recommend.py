@@ -54,7 +54,7 @@ def one_person(rule: Rule, stage: int) -> None:
     inputs = list(chosen.encoder.select(chosen.used).inputs)
     desk: dict[str, Any] = visit().remember("desk", rule, None, lambda: {"values": {}, "person": 0})
     form, answer = st.columns([2, 3], gap="large")
-    with form:
+    with form, st.container(key="person"):
         with st.container(horizontal=True, gap="xsmall"):
             st.button(
                 "Next person",

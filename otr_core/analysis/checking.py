@@ -27,6 +27,7 @@ from otr_core.rules.outcome import Scale
 from otr_core.rules.rule import Rule
 from otr_core.rules.verdict import Verdict
 from otr_core.tables.mapping import build_study
+from otr_core.tables.mistakes import filters_on_ids
 from otr_core.tables.study import Study
 
 SEEN_BEFORE = Finding(
@@ -208,7 +209,7 @@ def question_to_keep(study: Study) -> Spec:
             ["propensity", "group", "subgroups", "options", "compare", "rule_covariates"]
         ),
         stages=[structs.replace(stage, propensity=None) for stage in spec.stages],
-        where=[condition for condition in spec.where if condition.column != spec.id],
+        where=[condition for condition in spec.where if condition not in filters_on_ids(spec)],
         horizon=horizon if math.isfinite(horizon) else None,
     )
 

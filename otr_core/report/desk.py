@@ -61,7 +61,7 @@ def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sh
     return Sheet(
         arm=chosen.arms[arm],
         too_close=rival is not None and bool(options.too_close.iloc[rival]),
-        sureness=_sureness(rule, options, arm, rival),
+        sureness=_sureness(options, arm, rival, advice.after_prices(chosen)),
         options=[
             Option(label, _amount(rule, row.expected), _lead(rule, row))
             for label, row in best_first.iterrows()
@@ -85,6 +85,7 @@ def sheet_html(rule: Rule, rule_name: str, sheet: Sheet, stage: int = 1) -> str:
         tone=tone(rule),
         colours=arm_colours(rule.stage(stage).arms),
         evidence=verdict_sentences(rule),
+        priced=advice.after_prices(rule.stage(stage)),
         interval_note=advice.INTERVAL_NOTE,
         disclaimer=advice.DISCLAIMER,
         today=datetime.date.today(),
@@ -109,7 +110,7 @@ def _coded(column: Input, cell: object) -> tuple[float, bool]:
 def _blank_flags(blank: list[str], never_blank: list[str]) -> list[str]:
     flag = f"Left blank: {', '.join(blank)}"
     if never_blank:
-        which = "these" if never_blank == blank else ", ".join(never_blank)
+        which = "that" if never_blank == blank else ", ".join(never_blank)
         flag += f". Nobody in the training data lacked {which}, so the rule is guessing"
     return [flag]
 
@@ -132,17 +133,15 @@ def _lead(rule: Rule, option: pd.Series) -> str:
     return f"{_amount(rule, option.advantage)} ({ends})" + ", too close" * option.too_close
 
 
-def _sureness(rule: Rule, options: pd.DataFrame, arm: int, rival: int | None) -> str:
+def _sureness(options: pd.DataFrame, arm: int, rival: int | None, priced: str) -> str:
     if rival is None:
         return "It is the only option open to this person."
     if np.isnan(options.advantage_low.iloc[rival]):
         return "There is no interval to say how sure this is."
     if close := [f"“{label}”" for label in options.index[options.too_close]]:
         listed = " or ".join(close) if len(close) < 4 else f"{len(close)} other options"
-        return f"Too close to call: {listed} may be just as good for people like this one."
-    return (
-        f"For people like this one, “{options.index[arm]}” is clearly ahead of every other option."
-    )
+        return f"Too close to call: {listed} may be just as good for such people{priced}."
+    return f"For such people, “{options.index[arm]}” is clearly ahead of the others{priced}."
 
 
 def _why(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int | None) -> list[str]:

@@ -11,9 +11,11 @@ from otr_core.analysis.result import Result
 from otr_core.basics.arrays import Bools, Ints
 from otr_core.basics.findings import Finding
 from otr_core.rules.encoder import Encoder, Input
+from otr_core.tables.study import Stage
 
 LEAST_COUNT = 11
 WITHHELD = "*"
+FEW_VALUES = 3  # of a number; its mean and spread would give away how many hold each
 
 # Findings whose counts could, together with the report's tables, give a small one away.
 WITHOUT_COUNTS = {
@@ -88,6 +90,25 @@ def has_few_events(result: Result) -> bool:
     else:
         marks = [outcome.values == 0, outcome.values == 1] * (outcome.scale.kind != "number")
     return any(is_small(np.bincount(stage.arm[who])).any() for who in marks)
+
+
+def sparse_terms(stage: Stage) -> set[str]:
+    """The levels, blanks and few-valued numbers that only a few in some arm have, or lack.
+
+    A coefficient or a gap between arms for one of these describes those few people.
+    """
+    arm, found = stage.arm[stage.reached], set()
+    for column, values in zip(stage.encoder.inputs, stage.x[stage.reached].T, strict=True):
+        distinct, code = np.unique(values, return_inverse=True)  # blanks count as one value
+        if column.is_category or np.isfinite(distinct).sum() <= FEW_VALUES:
+            listed = np.arange(len(distinct))
+        else:
+            listed = np.flatnonzero(np.isnan(distinct))
+        for at in listed:
+            if any(is_small(np.bincount(arm[who])).any() for who in (code == at, code != at)):
+                found.add(f"{column.name} is {column.show(distinct[at])}")
+                found.update([column.name] * bool(np.isfinite(distinct[at])))
+    return found
 
 
 def without_rare_labels(result: Result) -> Result:

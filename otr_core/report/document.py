@@ -13,7 +13,6 @@ from plotly.offline import get_plotlyjs
 from otr_core.analysis.result import Result
 from otr_core.basics.rounding import plain
 from otr_core.basics.templates import template
-from otr_core.evidence.overlap import term_names
 from otr_core.report import disclosure, methods, people
 from otr_core.report.disclosure import LEAST_COUNT, WITHHELD
 from otr_core.report.figures import gallery
@@ -23,9 +22,9 @@ from otr_core.report.groups import gap_table, group_table
 from otr_core.report.sentences import tone, verdict_sentences, with_interval
 from otr_core.report.tree import hides_counts, leaf_table, tree_sentences
 from otr_core.rules.advice import DISCLAIMER
-from otr_core.rules.basis import Term
+from otr_core.tables.mistakes import filters_on_ids
 
-MOST_COEFFICIENTS = 120
+MOST_COEFFICIENTS = 240
 
 
 def report_html(result: Result, name: str = "") -> str:
@@ -35,7 +34,7 @@ def report_html(result: Result, name: str = "") -> str:
     few_events = disclosure.has_few_events(result)
     # With few events, an average outcome times the size of its arm would be a small count.
     sentences = verdict_sentences(rule, with_level=not few_events)
-    where = tuple(condition for condition in study.spec.where if condition.column != study.spec.id)
+    where = tuple(each for each in study.spec.where if each not in filters_on_ids(study.spec))
     return template(__package__, "report.html").render(
         name=name,
         today=datetime.date.today(),
@@ -89,12 +88,14 @@ def _stage(result: Result, number: int) -> dict[str, Any]:
     rule, scores = result.rule.stage(number), result.scores[number - 1]
     small_arm = disclosure.is_small(np.bincount(scores.arm)).any()
     reworded = {finding.message: disclosure.safe_message(finding) for finding in result.findings}
-    checks = []
+    sparse, checks = disclosure.sparse_terms(result.study.stages[number - 1]), []
     for check in result.checks[number - 1].all:
         # The overlap figure counts those who did not get each arm.
         hidden = check.code == "overlap" and small_arm
-        exhibits = [] if hidden else _drawn(gallery.of_check(result, check, LEAST_COUNT))
+        exhibits = [] if hidden else _drawn(gallery.of_check(result, check, LEAST_COUNT, sparse))
         sentence = reworded.get(check.sentence, check.sentence)
+        if check.code == "balance" and any(f"“{term}”" in sentence for term in sparse):
+            sentence = f"{sentence.split(':')[0]}."
         checks.append({"check": check, "sentence": sentence, "exhibits": exhibits})
     short = result.rule.short_trees.get(number)
     return {
@@ -102,7 +103,7 @@ def _stage(result: Result, number: int) -> dict[str, Any]:
         "sentences": tree_sentences(short.in_place_of(rule) if short else rule),
         "loss": short and short.in_words(result.rule.scale),
         "leaves": _leaves(result, number),
-        "coefficients": _coefficients(result, number),
+        "coefficients": _coefficients(result, number, sparse),
         "exhibits": _drawn(gallery.of_rule(result, number, LEAST_COUNT)),
         "checks": checks,
     }
@@ -122,19 +123,12 @@ def _leaves(result: Result, number: int) -> pd.DataFrame | None:
     return table.assign(People=WITHHELD if hidden else table.People.map("{:,}".format))
 
 
-def _coefficients(result: Result, number: int) -> pd.DataFrame | None:
-    """Without those of a level or a blank that few people in some arm have, or lack."""
-    rule, table = result.rule.stage(number), result.coefficients(number)
-    if table is None or rule.model.linear is None or len(table) > MOST_COEFFICIENTS:
+def _coefficients(result: Result, number: int, sparse: set[str]) -> pd.DataFrame | None:
+    rule = result.rule.stage(number)
+    if rule.model.linear is None or rule.model.linear.coefficients.size > MOST_COEFFICIENTS:
         return None
-    basis, arm, sparse = rule.model.linear.basis, result.scores[number - 1].arm, []
-    columns = basis.expand(result.people(number)).T
-    for name, column, term in zip(
-        term_names(basis, rule.encoder), columns, basis.term, strict=True
-    ):
-        if term != Term.VALUE or len(np.unique(column)) <= people.FEW_VALUES:
-            sides = column == column.min(), column == column.max()
-            sparse += [name] * any(disclosure.is_small(np.bincount(arm[s])).any() for s in sides)
+    if (table := result.coefficients(number)) is None:
+        return None
     cells = [f"{plain(r.estimate)} ({plain(r.low)} to {plain(r.high)})" for r in table.itertuples()]
     table = table.assign(cell=np.where(table.term.isin(sparse), WITHHELD, cells))
     by_arm = {label: rows.cell.tolist() for label, rows in table.groupby("arm", sort=False)}

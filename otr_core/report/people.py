@@ -7,11 +7,19 @@ import numpy as np
 
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.rounding import decimals_for
-from otr_core.report.disclosure import LEAST_COUNT, WITHHELD, is_small, shown_counts, withheld
+from otr_core.report.disclosure import (
+    FEW_VALUES,
+    LEAST_COUNT,
+    WITHHELD,
+    is_small,
+    shown_counts,
+    withheld,
+)
+from otr_core.rules.conditions import in_words
 from otr_core.rules.encoder import Input
+from otr_core.tables.mistakes import filters_on_ids
 from otr_core.tables.study import NOT_REACHED, Study
 
-FEW_VALUES = 3  # a mean and a spread would give away how many hold each
 MOST_LEVELS = 12
 
 
@@ -30,7 +38,7 @@ def flow(study: Study) -> list[Line]:
         read = f"{least:,} to {least + (LEAST_COUNT - 2) * small.sum():,}"
     lines = [Line("Rows read", [read])]
     for (reason, count), hide in zip(reasons.items(), small, strict=True):
-        if study.spec.id and reason.startswith(f"outside the filter ({study.spec.id} "):
+        if any(in_words([condition]) in reason for condition in filters_on_ids(study.spec)):
             reason = "outside a filter on IDs"
         lines.append(Line(f"Left out: {reason}", [WITHHELD if hide else f"{count:,}"], True))
     lines.append(Line("People analysed", shown_counts([len(study)])))

@@ -11,8 +11,8 @@ from otr_core.rules.stage import Decision, StageRule
 
 DISCLAIMER = "This is decision support, not a validated medical device. A person decides."
 INTERVAL_NOTE = (
-    "“Behind by” is net of any costs. Its 95% interval is for the average of people with the same "
-    "prediction; one person's own result varies far more."
+    "A 95% interval is for the average of people with the same prediction; one person's own result "
+    "varies far more."
 )
 UNTRIED = "nobody in this group of the tree got it"
 
@@ -69,6 +69,13 @@ def checked_decision(rule: StageRule, x: Floats) -> Decision:
 
 def texts(choices: list[str], index: Ints) -> pd.api.extensions.ExtensionArray:
     return pd.array(choices, dtype=str).take(index)
+
+
+def after_prices(rule: StageRule) -> str:
+    """To follow a comparison of arms that is not just of their expected outcomes."""
+    counted = ["costs"] * bool(np.ptp(rule.prices - rule.seat_prices) > 0)
+    counted += ["scarce seats"] * bool(rule.seat_prices.any())
+    return f", allowing for {' and '.join(counted)}" * bool(counted)
 
 
 def unfamiliar_flag(column: Input) -> str:

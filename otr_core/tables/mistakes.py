@@ -13,7 +13,7 @@ from otr_core.basics.arrays import Floats, Ints, one_hot
 from otr_core.basics.errors import InputError
 from otr_core.basics.findings import Finding
 from otr_core.basics.rounding import plain
-from otr_core.basics.spec import Spec
+from otr_core.basics.spec import Condition, Spec
 from otr_core.columns import as_labels
 from otr_core.rules.basis import Basis
 from otr_core.rules.encoder import Input
@@ -44,6 +44,16 @@ def looks_like_id(column: Input, values: Floats, raw: pd.Series) -> bool:
     distinct = len(np.unique(values[:ROWS_TO_INSPECT])) / len(values[:ROWS_TO_INSPECT])
     counts_rows = distinct == 1 and np.ptp(values) == len(values) - 1 >= SEVERAL_DOZEN
     return bool(counts_rows or (distinct > 0.3 and ID_NAME.search(column.name)))
+
+
+def filters_on_ids(spec: Spec) -> list[Condition]:
+    """The row filters that may name people, and so stay out of rule files and reports."""
+    return [
+        condition
+        for condition in spec.where
+        if condition.column.casefold() == (spec.id or "").casefold()
+        or ID_NAME.search(condition.column)
+    ]
 
 
 def useless_covariate(source: Source, spec: Spec, column: Input, values: Floats) -> Finding | None:

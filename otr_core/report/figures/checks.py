@@ -1,5 +1,7 @@
 """A picture for each check."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -55,8 +57,8 @@ def overlap(checks: Checks, least_count: int = 0) -> Exhibit:
     )
 
 
-def balance(checks: Checks) -> Exhibit:
-    table = checks.balance
+def balance(checks: Checks, left_out: Collection[str] = ()) -> Exhibit:
+    table = checks.balance[~checks.balance.covariate.isin(left_out)]
     table = table.loc[table[["before", "after"]].max(axis=1).nlargest(MOST_ROWS).index]
     title = "Gap, in standard deviations"
     made = labelled_rows(list(table.covariate), title, row_height=28)

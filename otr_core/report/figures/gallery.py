@@ -1,6 +1,6 @@
 """The usual figures of a result, for a reader who cannot choose what to plot."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from otr_core.analysis.checks import Check
 from otr_core.analysis.result import Result
@@ -40,13 +40,15 @@ def of_rule(result: Result, stage: int = 1, least_count: int = 0) -> Iterator[Ex
         yield members
 
 
-def of_check(result: Result, check: Check, least_count: int = 0) -> Iterator[Exhibit]:
+def of_check(
+    result: Result, check: Check, least_count: int = 0, left_out: Collection[str] = ()
+) -> Iterator[Exhibit]:
     made = result.checks[check.stage - 1]
     match check.code:
         case "overlap" if not made.stage.randomized or made.stage.known_propensities is not None:
             yield checks.overlap(made, least_count)
         case "balance":
-            yield checks.balance(made)
+            yield checks.balance(made, left_out)
         case "ranking":
             if ranking := made.ranking(*checks.tested_pair(made, check)):
                 yield checks.ranking_curve(ranking.curve(), ranking)

@@ -7,7 +7,13 @@ import msgspec
 from otr_core.basics.rounding import decimals_for
 from otr_core.basics.templates import template
 from otr_core.columns.cells import BLANKS_AMONG_NUMBERS
-from otr_core.rules.advice import DISCLAIMER, INTERVAL_NOTE, blank_flag, unfamiliar_flag
+from otr_core.rules.advice import (
+    DISCLAIMER,
+    INTERVAL_NOTE,
+    after_prices,
+    blank_flag,
+    unfamiliar_flag,
+)
 from otr_core.rules.encoder import Input
 from otr_core.rules.exports.logic import CLOSED, logic_of
 from otr_core.rules.exports.source import JAVASCRIPT, PYTHON, function_body
@@ -82,6 +88,8 @@ def calculator(rule: Rule, stage: int) -> str:
         treatment=", ".join(chosen.treatment),
         inputs=inputs,
         facts=msgspec.to_builtins(facts, enc_hook=lambda array: array.tolist()),
+        priced=after_prices(chosen),
+        unproven=rule.verdict and rule.verdict.verdict == "no_proven_gain",
         interval_note=INTERVAL_NOTE,
         decide=function_body(tuple(logic_of(chosen)), JAVASCRIPT),
         disclaimer=DISCLAIMER,
