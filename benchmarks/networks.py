@@ -22,7 +22,7 @@ from otr_core.tables.known_effects import SIMULATIONS
 from otr_core.tables.simulated import Rng
 
 IHDP_COVARIATES = [f"x{number}" for number in range(1, 26)]
-AUDITS = 200
+AUDITS = 100
 
 
 def ihdp(file: str) -> None:
@@ -54,7 +54,7 @@ def ihdp(file: str) -> None:
 
 def minority() -> None:
     methods = ["tarnet", "q", "auto", "aipw_tree"]
-    design = Design.build(methods=methods, group_heads=[False], folds=[3], initializations=1)
+    design = Design.build(methods=methods, group_heads=[False], folds=[4], initializations=1)
     found = run_experiment([SIMULATIONS["minority"].study(design.datasets)], design)
     print("\n".join(change_lines(found)))
 
@@ -100,4 +100,4 @@ if __name__ == "__main__":
     tasks = {task.__name__: task for task in (ihdp, minority, audit, scale)}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
-    tasks[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
+    tasks[sys.argv[1]](*sys.argv[2:])

@@ -34,7 +34,7 @@ def own_study() -> tuple[Maker, bool]:
         "mean outcome. If the columns hold effects over one treatment, leave that one empty."
     )
     choose = partial(st.selectbox, options=list(table.columns), index=None, persist_state="session")
-    truth = {}
+    truth: dict[str, str] = {}
     for index, arm in enumerate(arms):
         if index % 3 == 0:
             row = st.columns(3)

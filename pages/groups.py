@@ -1,5 +1,7 @@
 """Whom the rule serves badly."""
 
+from functools import partial
+
 import streamlit as st
 
 from otr_core.report.figures.groups import exhibits
@@ -16,7 +18,7 @@ study, scale = result.study, result.rule.scale
 spec = study.spec
 later = {spec.outcome, spec.event, *(n for s in spec.decisions for n in s.treatments)}
 later |= {name for stage in spec.decisions[1:] for name in stage.covariates}
-names = [name for name in study.table.columns if name not in later]
+names = [str(name) for name in study.table.columns if name not in later]
 column = st.selectbox(
     "Group people by",
     names,
@@ -29,7 +31,7 @@ if column is None:
     text.notice("info", "Choose a column, such as sex or site, to see how each group would fare.")
     st.stop()
 stage = widgets.choose_stage(len(study.stages), "stage audited")
-audit = visit().remember("audit", result, (column, stage), lambda: result.audit(column, stage))
+audit = visit().remember("audit", result, (column, stage), partial(result.audit, column, stage))
 assert audit is not None
 
 if audit.findings:

@@ -23,6 +23,7 @@ from otr_core.rules.model import Model, Part
 from otr_core.rules.network import Router
 from otr_core.scoring.scores import Sample, Scores
 
+FOLDS = 4
 VALIDATION_FOLDS = 5  # a lone network is checked on one of so many
 FEWEST_TO_BALANCE = 20  # a smaller arm gets the weight per row of one this size
 MOST_WEIGHTS = 3_000_000  # about half of what a rule file holds
@@ -47,7 +48,7 @@ class NetworkOptions(Options, frozen=True):
             description="One network is trained for each fold, on the others; the rule averages "
             "them. More is steadier, and slower.",
         ),
-    ] = 3
+    ] = FOLDS
     width: Annotated[
         int,
         Meta(
@@ -79,7 +80,7 @@ class CrossFittedOptions(NetworkOptions, frozen=True):
             title=FOLDS_TITLE,
             description="Each fold's outcomes are predicted by a network trained on the others.",
         ),
-    ] = 3
+    ] = FOLDS
 
 
 def outcome_networks(

@@ -57,7 +57,7 @@ def gap_table(audit: Audit, scale: Scale) -> pd.DataFrame:
             row.group,
             MEASURES[row.measure] + f" “{row.arm}”" * (row.measure == "share"),
             with_interval(_interval(row), PERCENT if row.measure == "share" else scale),
-            "Yes" if row.differs else "Not shown",
+            "Yes" if row.differs else "Not proven",
         )
         for row in audit.gaps.itertuples()
     ]

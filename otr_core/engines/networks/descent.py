@@ -70,7 +70,7 @@ def _loss(
     output = signals[-1][..., 0]
     # Squared error for chances too: log loss has no minimum once a response leaves [0, 1].
     chance = jax.nn.sigmoid(settings.level + output / settings.spread) / settings.spread
-    residual = batch.target - jnp.where(settings.logit, chance, output)
+    residual = jnp.asarray(batch.target) - jnp.where(settings.logit, chance, output)
     loss = residual**2
 
     member = batch.group[..., None] == jnp.arange(len(log_shares))
