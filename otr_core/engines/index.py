@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from otr_core.basics.arrays import Floats
+from otr_core.basics.arrays import Bools, Floats
 from otr_core.engines.problem import Problem, contrasts
 from otr_core.engines.regression import gram, spread_over_arms
 from otr_core.engines.sparse import FLAT, SparsePrior
@@ -101,6 +101,7 @@ def _refine(problem: Problem, index: Index, curved: bool, steps: int) -> Index:
         precision, score = _normal_equations(problem, derivatives, residual, weight, loadings)
         current = np.concatenate([index.slopes.ravel(), index.curves[:, :own].ravel()])
         before = after = weight @ residual**2
+        pinned = slopes + np.flatnonzero(_pinned(index, score[slopes:], step) if curved else [])
         for _ in range(5 if fixed else 1):
             noise = 1.0
             if problem.link == "identity":
@@ -108,13 +109,8 @@ def _refine(problem: Problem, index: Index, curved: bool, steps: int) -> Index:
             steadied, target = precision / noise, (score + precision @ current) / noise
             steadied[slopes:, slopes:] += steadying
             target[slopes:] += anchor
-            if curved:
-                turns = np.arange(slopes + TURN, len(current), own)
-                pinned = turns[
-                    (current[turns] <= LEAST_TURN) & ((score[turns] < 0) | (patterns == 1))
-                ]
-                steadied[pinned, pinned] += 1e8 * steadied[pinned, pinned]
-                target[pinned] += steadied[pinned, pinned] * current[pinned]
+            steadied[pinned, pinned] *= 1e8
+            target[pinned] += steadied[pinned, pinned] * current[pinned]
             change = prior.update(steadied, target) - current
             after = before - change @ (2 * score - precision @ change)
         for length in (1, 0.4, 0.1, 0):
@@ -126,6 +122,17 @@ def _refine(problem: Problem, index: Index, curved: bool, steps: int) -> Index:
         if step >= 2 and abs(before - after) < 2 * noise:
             break
     return index
+
+
+def _pinned(index: Index, score: Floats, step: int) -> Bools:
+    """(arms, 4) the parameters of the curves that are to stay as they are for a step."""
+    shared, pinned = index.slopes.shape[1] == 1, np.zeros(index.curves.shape, bool)
+    at_bound = index.curves[:, TURN] <= LEAST_TURN
+    pinned[:, TURN] = at_bound & (shared | (score.reshape(pinned.shape)[:, TURN] < 0))
+    # Scale and slopes can trade off exactly, along a bent valley that would stall the steps.
+    size = np.abs(index.curves[:, SCALE])
+    pinned[:, SCALE] = not shared or (step > 0) & (size == size.max())
+    return pinned
 
 
 def _unpack(parameters: Floats, like: Index) -> Index:

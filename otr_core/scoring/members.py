@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from otr_core.basics.arrays import Bools, Floats, Ints, one_hot
+from otr_core.basics.arrays import Bools, Floats, one_hot
 from otr_core.basics.run import Run
 from otr_core.basics.units import Units
 from otr_core.engines import index
@@ -12,7 +12,6 @@ from otr_core.engines.boosting import boost, held_out
 from otr_core.engines.grower import Binned
 from otr_core.engines.losses import Squares
 from otr_core.engines.problem import Problem
-from otr_core.engines.regression import ridge
 from otr_core.engines.screening import MOST_SLOPES, affordable, largest, strongest
 from otr_core.engines.terms import Effort, fit_terms
 from otr_core.rules.basis import Basis
@@ -33,7 +32,6 @@ MOST_CURVED_COLUMNS = 30
 FEWEST_ROWS_TO_BOOST = 4000
 FEWEST_ROWS_TO_CURVE = 30
 # For a fold's fit, then for the final one.
-EFFORT = Effort(1, 2, 30, 5e7), Effort(3, 3, 60, 5e8)
 MOST_CURVED_ROWS = 20_000, 100_000
 MOST_SEARCHED_ROWS = 12_000, 50_000
 
@@ -132,21 +130,19 @@ def _fit_members(
             lines.basis.expand(searched.features.values) @ lines.coefficients + lines.intercepts
         )
         start = indices[np.arange(len(searched)), searched.arm]
-        plain = _plain_columns(searched, start)
-        terms = fit_terms(searched, start, plain, EFFORT[final], rng, run.part(0.3, 0.8))
+        terms = fit_terms(searched, start, _effort(searched, final), rng, run.part(0.3, 0.8))
         members[TERMS] = [terms]
         if TREES in names:
             members[TREES] = _boosted(problem, terms, rng, run.part(0.8, 1))
     return members
 
 
-def _plain_columns(problem: Problem, index: Floats) -> Ints:
-    """The columns along which a fitted index slopes by more than two standard errors."""
-    response, weight = problem.linearized(index)
-    slopes = ridge(problem.design, index, weight, 1.0)[0]
-    error = np.sqrt(weight @ (response - index) ** 2 / len(index) / weight.sum()) + 1e-9
-    columns = largest(np.abs(slopes) / error, 40)
-    return columns[np.abs(slopes[columns]) > 2 * error]
+def _effort(problem: Problem, final: bool) -> Effort:
+    """A larger table earns a longer search, up to a limit; a fold gets about a tenth as much."""
+    cells = len(problem) * (problem.basis.width + 10)
+    if final:
+        return Effort(3 if len(problem) < 15_000 else 2, 3, 60, min(5000 * cells, 1.5e9))
+    return Effort(1, 2, 25, min(800 * cells, 2e8))
 
 
 def _boosted(

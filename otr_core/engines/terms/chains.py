@@ -1,6 +1,7 @@
 """Runs a few walks over sums of terms, and averages what they visit into one predictor."""
 
 from collections.abc import Iterator
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from otr_core.basics.arrays import Floats, Ints, one_hot
 from otr_core.basics.run import Run
 from otr_core.engines.problem import Problem
 from otr_core.engines.regression import ridge
+from otr_core.engines.screening import largest
 from otr_core.engines.terms import columns as at
 from otr_core.engines.terms.posterior import SPARE, State
 from otr_core.engines.terms.prior import VARIANCES
@@ -18,7 +20,8 @@ from otr_core.rules.products import NO_FACTOR, Axes, Products
 RANKS = 512
 MOST_TERMS = 150
 DRAWS = 5  # per stage
-MOST_WARMING = 6  # stages
+MOST_WARMING = 8  # stages
+WARMING_ROWS = 4000
 ARM_SPREAD = 0.3  # a first guess at how far the arms' levels differ, in units of noise
 OUTLIER = 4.0  # root mean squared residuals
 
@@ -31,12 +34,14 @@ class Effort(NamedTuple):
 
 
 class _Walker:
-    def __init__(self, problem: Problem, positions: Floats, effort: Effort) -> None:
+    def __init__(self, problem: Problem, axes: Axes, start: Floats, effort: Effort) -> None:
         self.problem, self.effort, arms = problem, effort, problem.arms
+        positions = axes.along(problem.design)
         knots = _knots(positions)
         edges = knots[:, RANKS // at.BINS :: RANKS // at.BINS]
         bins = np.array([np.searchsorted(*axis) for axis in zip(edges, positions, strict=True)])
         self.layout = (positions, knots, bins.astype(np.uint8), problem.starts, problem.programs)
+        self.response, self.weight = problem.linearized(start)
         self.count = self.fixed = 1 + arms
         slots = self.fixed + SPARE + min(len(problem) // 4, MOST_TERMS)
         self.state = state = State.empty(slots, arms, len(problem))
@@ -44,21 +49,36 @@ class _Walker:
         state.terms[1 : self.fixed, at.ARMS :] = np.eye(arms)
         state.variance[0], state.variance[1 : self.fixed] = 1e4, ARM_SPREAD**2
 
-    def restart(self, lines: Ints) -> None:
-        """From a shared line along each of these axes."""
-        state = self.state
-        self.count = min(self.fixed + len(lines), len(state.terms) - SPARE)
-        terms = state.terms[self.fixed : self.count]
-        terms[:] = 0
-        terms[:, at.ORDER], terms[:, at.SIZE] = 1, 3
-        terms[:, at.FACTORS + at.AXIS] = lines[: len(terms)]
-        state.variance[self.fixed : self.count] = VARIANCES[3]
+    @property
+    def terms(self) -> Floats:
+        """Those in use, besides the intercepts."""
+        return self.state.terms[self.fixed : self.count]
 
-    def stage(self, response: Floats, weight: Floats, seed: int) -> tuple[Floats, Floats, float]:
-        """Walk on. Returns the terms drawn, each row's fitted index, and the noise variance."""
-        state, effort, root = self.state, self.effort, np.sqrt(weight)
-        freedom = float(weight.sum()) if self.problem.link == "identity" else 0.0
-        data = at.Data(*self.layout, root, response * root, freedom)
+    def stages(self, terms: Floats, rng: np.random.Generator, run: Run) -> Iterator[Floats]:
+        """Walk on from `terms` without end, yielding the draws of each stage once it is warm."""
+        problem, state, warm = self.problem, self.state, False
+        self.count = min(self.fixed + len(terms), len(state.terms) - SPARE)
+        self.terms[:] = terms[: len(self.terms)]
+        state.variance[self.fixed : self.count] = VARIANCES[self.terms[:, at.SIZE].astype(int)]
+        fitted = None
+        for stage in count():
+            run.report(0)
+            before = np.inf if fitted is None else self.weight @ (self.response - fitted) ** 2
+            draws, fitted, noise = self._stage(int(rng.integers(2**31)))
+            gain = before - self.weight @ (self.response - fitted) ** 2
+            # Warm means that a stage no longer improves the fit by more than chance would.
+            warm = warm or stage >= MOST_WARMING or gain < noise * (10 + self.count)
+            linear = problem.link == "identity"
+            working = _steadied(problem, fitted) if linear else problem.linearized(fitted)
+            self.response, self.weight = working
+            if warm:
+                yield draws
+
+    def _stage(self, seed: int) -> tuple[Floats, Floats, float]:
+        """The terms drawn, each row's fitted index, and the noise variance."""
+        state, effort, root = self.state, self.effort, np.sqrt(self.weight)
+        freedom = float(self.weight.sum()) if self.problem.link == "identity" else 0.0
+        data = at.Data(*self.layout, root, self.response * root, freedom)
         steps = effort.tries * (self.count + 6 + len(data.positions) / 4)
         steps = min(steps, effort.work / len(root) / (self.count + 10))
         draws = np.zeros((DRAWS, *state.terms.shape))
@@ -89,36 +109,36 @@ def _steadied(problem: Problem, fitted: Floats) -> tuple[Floats, Floats]:
     return problem.response - excess, precision * weight.sum() / precision.sum()
 
 
-def _draws(
-    walker: _Walker, start: Floats, lines: Ints, rng: np.random.Generator, run: Run
-) -> Iterator[Floats]:
-    problem, effort = walker.problem, walker.effort
-    response, weight = problem.linearized(start)
-    for chain in range(effort.chains):
-        walker.restart(lines)
-        kept, stage, misfit = 0, 0, np.inf
-        while kept < effort.stages:
-            run.report((chain + kept / effort.stages) / effort.chains)
-            draws, fitted, noise = walker.stage(response, weight, int(rng.integers(2**31)))
-            before, misfit = misfit, weight @ (response - fitted) ** 2
-            # A walk is warm once a stage no longer improves the fit by more than chance would.
-            if kept or stage >= MOST_WARMING or before - misfit < noise * (10 + walker.count):
-                kept += 1
-                yield draws
-            linear = problem.link == "identity"
-            response, weight = _steadied(problem, fitted) if linear else problem.linearized(fitted)
-            stage, misfit = stage + 1, weight @ (response - fitted) ** 2
-
-
 def fit_terms(
-    problem: Problem, start: Floats, lines: Ints, effort: Effort, rng: np.random.Generator, run: Run
+    problem: Problem, start: Floats, effort: Effort, rng: np.random.Generator, run: Run
 ) -> Products:
-    """`start` (rows,) is a first fitted index, and `lines` the columns that plainly matter."""
+    """`start` (rows,) is the fitted index of a linear model."""
     axes = Axes.spanning(problem.basis, np.empty((problem.basis.width, 0)), problem.design)
-    walker = _Walker(problem, axes.along(problem.design), effort)
-    draws = np.vstack(list(_draws(walker, start, lines, rng, run)))
-    draws[:, at.ARMS :] /= effort.chains * effort.stages * DRAWS
-    return _summed(axes, draws, problem)
+    walker, lines = _Walker(problem, axes, start, effort), _plain_lines(problem, start)
+    draws: list[Floats] = []
+    for chain in range(effort.chains):
+        terms, part = lines, run.part(chain / effort.chains, (chain + 1) / effort.chains)
+        if len(problem) > 2 * WARMING_ROWS:  # the large terms are found as well on a few rows
+            few = rng.random(len(problem)) < WARMING_ROWS / len(problem)
+            early = _Walker(problem.take(few), axes, start[few], effort)
+            next(early.stages(lines, rng, part))
+            terms = early.terms
+        draws += islice(walker.stages(terms, rng, part), effort.stages)
+    drawn = np.vstack(draws)
+    drawn[:, at.ARMS :] /= len(draws) * DRAWS
+    return _summed(axes, drawn, problem)
+
+
+def _plain_lines(problem: Problem, index: Floats) -> Floats:
+    """A shared line for each column along which `index` slopes by two standard errors or more."""
+    response, weight = problem.linearized(index)
+    error = np.sqrt(weight @ (response - index) ** 2 / len(index) / weight.sum()) + 1e-9
+    size = np.abs(ridge(problem.design, index, weight, 1.0)[0]) / error
+    columns = largest(size, min(np.count_nonzero(size > 2), MOST_TERMS // 3))
+    terms = np.zeros((len(columns), at.ARMS + problem.arms))
+    terms[:, at.ORDER], terms[:, at.FACTORS + at.AXIS] = 1, columns
+    terms[:, at.SIZE] = np.searchsorted(VARIANCES[:-1], size[columns] ** 2 / weight.sum())
+    return terms
 
 
 def _knots(positions: Floats) -> Floats:
