@@ -64,6 +64,7 @@ def apologize(error: Exception) -> bool:
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    guard.keep_uploads_off_disk()
     guard.keep_cells_out_of_logs()
     if not state.desk_only():
         warm_up.schedule()

@@ -45,8 +45,8 @@ uploaded = upload.table_uploader(
 )
 where = "your organization's server" if shared_server() else "this computer"
 st.caption(
-    f":material/lock: Your table stays in the memory of {where}. It is sent nowhere else, never "
-    "written to disk, and forgotten when you have left."
+    f":material/lock: Your table stays in the memory of {where}. It is sent nowhere else, and "
+    "never written to disk."
 )
 if uploaded and uploaded.table is not None and uploaded.table is not visit().table:
     visit().load_table(uploaded.table, uploaded.name)

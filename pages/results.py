@@ -1,5 +1,7 @@
 """Step 4: the verdict, then the rule."""
 
+from functools import partial
+
 import streamlit as st
 
 from otr_core.analysis.result import Result
@@ -115,12 +117,12 @@ text.aside(
 )
 lead(result)
 
-stage = widgets.choose_stage(len(result.rule.stages), "stage shown")
+stage = partial(widgets.choose_stage, len(result.rule.stages), "stage shown")
 views = {
     "Is it better?": lambda: is_it_better(result),
-    "Who gets what": lambda: rule_views.who_gets_what(result, stage),
-    "Where advice changes": lambda: rule_views.where_advice_changes(result, stage),
-    "What it rests on": lambda: rule_views.what_it_rests_on(result, stage),
+    "Who gets what": lambda: rule_views.who_gets_what(result, stage()),
+    "Where advice changes": lambda: rule_views.where_advice_changes(result, stage()),
+    "What it rests on": lambda: rule_views.what_it_rests_on(result, stage()),
     "Other methods": lambda: other_methods(result),
 }
 for tab, view in zip(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # a saved tree is put into words without the fitting librarie
 
 
 class Node(NamedTuple):
-    index: int  # in the tree's arrays
+    id: int  # in the tree's arrays
     parent: int | None
     depth: int
     step: str  # the last condition on the way here
@@ -37,7 +37,7 @@ def nodes(rule: StageRule) -> list[Node]:
     arms = np.where(net[:, rule.reference] >= net.max(1), rule.reference, net.argmax(1))
     return [
         Node(
-            index=node,
+            id=node,
             parent=path[-1][0] if path else None,
             depth=len(path),
             step=in_words([branch(tree, rule.encoder, *step) for step in path[-1:]], rule.encoder),
@@ -73,15 +73,15 @@ def node_table(rule: StageRule, scale: Scale, least_count: int = 0) -> pd.DataFr
     """A row per node. Purity is the mean outcome there once its split, if any, is followed."""
     tree, listed = rule.model.tree, nodes(rule)
     assert tree is not None
-    numbers = {node.index: number for number, node in enumerate(listed, 1)}
+    numbers = {node.id: number for number, node in enumerate(listed, 1)}
     rows = [
         {
-            "node": numbers[node.index],
+            "node": numbers[node.id],
             "parent": numbers.get(-1 if node.parent is None else node.parent),
             "who": node.who,
             "split": "" if node.is_leaf else following.step,
             "people": node.people,
-            "purity": float(scale.outcomes(tree.purity[node.index])),
+            "purity": float(scale.outcomes(tree.purity[node.id])),
             "arm": node.arm if node.is_leaf else "",
         }
         for node, following in zip(listed, [*listed[1:], listed[-1]], strict=True)
@@ -92,7 +92,7 @@ def node_table(rule: StageRule, scale: Scale, least_count: int = 0) -> pd.DataFr
 
 def leaf_table(evidence: TreeEvidence) -> pd.DataFrame:
     """`evidence.leaves` in words, a row per leaf."""
-    who, rows = {node.index: node.who for node in nodes(evidence.rule)}, []
+    who, rows = {node.id: node.who for node in nodes(evidence.rule)}, []
     for leaf in evidence.leaves.itertuples():
         precision = None if np.isnan(leaf.low) else (leaf.high - leaf.low) / 4
         lead, low, high = (

@@ -43,7 +43,7 @@ def condition_form(
     for row_key, row in rows.items():
         with st.container(horizontal=True, vertical_alignment="bottom"):
             _edit(row_key, row, table, names)
-            st.button("Remove", f"{row_key} remove", on_click=rows.pop, args=(row_key, None))
+            st.button("Remove", f"{row_key} remove", on_click=remove, args=(rows, row_key))
     st.button(
         add_label,
         f"{key} add",
@@ -55,6 +55,15 @@ def condition_form(
     if len(finished) < len(rows):
         st.caption("A condition counts only once it has a column and a value.")
     return tuple(msgspec.convert(row, Condition) for row in finished)
+
+
+def remove(rows: dict[str, Any], key: str) -> None:
+    rows.pop(key, None)  # a double click asks twice
+
+
+def is_finished(key: str, conditions: Sequence[Condition]) -> bool:
+    """Whether these, from the form under `key`, are all that it shows."""
+    return len(conditions) == len(st.session_state[key])
 
 
 def _edit(key: str, row: dict[str, Any], table: pd.DataFrame, names: Sequence[str]) -> None:

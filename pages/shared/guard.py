@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.formparsers import MultiPartParser
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -76,6 +77,11 @@ def require_sign_in() -> None:
         st.write("Sign in with your organization's account to continue.")
         st.button("Sign in", on_click=st.login, type="primary")
     st.stop()
+
+
+def keep_uploads_off_disk() -> None:
+    """Starlette moves an upload to a temporary file once it passes this size; 0 means never."""
+    MultiPartParser.spool_max_size = 0
 
 
 def keep_cells_out_of_logs() -> None:

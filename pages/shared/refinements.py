@@ -15,7 +15,7 @@ from otr_core.columns import match_labels
 from otr_core.tables.source import Source
 from otr_core.tables.treatment import read_arms
 from pages.shared import text
-from pages.shared.conditions import condition_form
+from pages.shared.conditions import condition_form, is_finished, remove
 from pages.shared.form import Form
 from pages.shared.roles import Stage, of_decision
 from pages.shared.state import visit
@@ -27,6 +27,7 @@ def ask_refinements(form: Form, stages: list[Stage]) -> None:
         st.caption("Only the rows that meet all of these conditions are used.")
         given = _conditions(form, form.old.get("where", ()))
         form.new["where"] = condition_form(form.place("where"), form.table, form.names, given)
+        form.need(is_finished(form.place("where"), form.new["where"]), "which rows to use")
     with _drawer(
         form, "IDs, clusters, weights and the reference arm", "schema", "cluster", "weight"
     ):
@@ -70,7 +71,9 @@ def _arms(form: Form, number: int, stage: Stage) -> list[str]:
 
 def _by_arm(given: dict[Any, Any], arms: list[str]) -> dict[str, Any]:
     """Those of the settings that name one of these arms, under its own spelling."""
-    found = match_labels(list(map(str, given)), arms) if given and arms else []
+    if not (given and arms):
+        return {}
+    found = match_labels(list(map(str, given)), arms)
     return {arms[at]: value for at, value in zip(found, given.values(), strict=False) if at >= 0}
 
 
@@ -187,7 +190,7 @@ def _limits(form: Form, stages: list[Stage], arms: list[list[str]]) -> None:
     for key, ban in bans.items():
         with st.container(border=True):
             _ban(form, key, ban, stages, arms)
-            st.button("Remove this exclusion", f"{key} remove", on_click=bans.pop, args=(key, None))
+            st.button("Remove this exclusion", f"{key} remove", on_click=remove, args=(bans, key))
     st.button(
         "Exclude some people from an arm",
         icon=":material/add:",
@@ -211,6 +214,7 @@ def _ban(
         st.caption("To people who meet all of these conditions, or whose value is blank:")
         names, given = _known_before(form, stages, number), _conditions(form, ban.get("when") or ())
         when = condition_form(f"{key} when", form.table, names, given)
+        when = when if is_finished(f"{key} when", when) else ()
     ban |= {"stage": number, "when": when if when or for_all else None}
     if arm is not None:
         ban["arm"] = arm

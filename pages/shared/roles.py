@@ -118,7 +118,9 @@ def _ask_event(form: Form, old: dict[str, Any], column: pd.Series, timed: bool) 
     initial = [labels[at] for at in match_labels(list(map(str, wanted)), labels) if at >= 0]
     required = timed or is_category
     chosen = st.multiselect(
-        "Which value means that the event happened?" if timed else "Which values count as “yes”?",
+        "Which value means that the event happened?"
+        if timed
+        else "Which values count as “yes”" + ("?" if required else ", if these numbers are codes?"),
         labels,
         key=form.key(f"event value {name}", initial),
         select_all=False,

@@ -48,7 +48,7 @@ class Visit:
     @property
     def stale(self) -> bool:
         """Whether the table or the settings have changed since the result was fitted."""
-        study = self.result and self.result.study
+        study = self.result.study if self.result else None
         return study is not None and (study.table is not self.table or study.spec != self.spec)
 
     def load_table(self, table: pd.DataFrame, name: str) -> None:

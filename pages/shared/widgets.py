@@ -79,7 +79,14 @@ def choose_stage(stages: int, key: str) -> int:
     if stages == 1:
         return 1
     numbers = range(1, stages + 1)
-    return st.radio("Decision", numbers, format_func="Decision {}".format, horizontal=True, key=key)
+    return st.radio(
+        "Decision",
+        numbers,
+        format_func="Decision {}".format,
+        horizontal=True,
+        key=key,
+        label_visibility="collapsed",
+    )
 
 
 def chart(figure: Figure, key: str | None = None) -> None:

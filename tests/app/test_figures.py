@@ -78,7 +78,7 @@ def test_a_tree_agrees_in_picture_sentences_table_and_predictions():
     assert len(leaves) > 2 and listed.people.sum() == len(table)
     rows = zip(leaves, tree_sentences(stage), listed.itertuples(), boxes, strict=False)
     for leaf, sentence, row, box in rows:
-        met = stage.encoder.meets(conditions_to(stage.model.tree, stage.encoder, leaf.index), x)
+        met = stage.encoder.meets(conditions_to(stage.model.tree, stage.encoder, leaf.id), x)
         (arm,) = advice[met].unique()
         assert sentence == f"If {row.who}, choose “{arm}”."
         assert (row.arm, row.people) == (arm, met.sum())

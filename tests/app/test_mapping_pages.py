@@ -137,6 +137,7 @@ def test_a_row_filter_lists_the_rows_that_it_leaves_out(open_app, table):
     app = answer(open_app("variables", table=table)).radio[0].set_value("higher").run()
     labelled(app.button, "Add a condition").click().run()
     labelled(app.selectbox, "Column").set_value("age").run()
+    assert spec_of(app) is None  # half a filter is not passed over
     labelled(app.number_input, "Value").set_value(50).run()
     assert len(app.dataframe[-1].value) == (table.age >= 50).sum()
 

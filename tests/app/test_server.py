@@ -8,6 +8,7 @@ import zipfile
 import pytest
 import streamlit as st
 from hatchling.builders.wheel import WheelBuilder
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 
 import app
@@ -111,6 +112,24 @@ def test_the_guard_answers_only_this_machine_s_own_pages(monkeypatch, bound, hea
     asyncio.run(guard.Guard(PlainTextResponse("page"))(scope, None, send))
     assert sent[0]["status"] == status
     assert (b"content-security-policy" in dict(sent[0]["headers"])) == (status == 200)
+
+
+def test_a_large_upload_is_not_spooled_to_disk(monkeypatch):
+    cells = b"1,2\n" * 1_000_000
+    part = b'--edge\r\nContent-Disposition: form-data; name="f"; filename="f.csv"\r\n\r\n'
+    scope = {"type": "http", "headers": [(b"content-type", b"multipart/form-data; boundary=edge")]}
+
+    async def receive():
+        return {"type": "http.request", "body": part + cells + b"\r\n--edge--\r\n"}
+
+    async def upload():
+        async with app.lifespan(app.app), Request(scope, receive).form() as form:
+            return await form["f"].read()
+
+    monkeypatch.setenv(serve.DESK_ONLY, "1")  # no warm-up
+    monkeypatch.setattr(guard, "keep_cells_out_of_logs", lambda: None)
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: pytest.fail("written to disk"))
+    assert asyncio.run(upload()) == cells
 
 
 def test_the_log_names_a_fault_s_place_but_not_its_message(caplog):

@@ -30,7 +30,7 @@ class Axis(NamedTuple):
             codes = np.arange(column.low, column.high + 1)
         else:
             return cls(column, round_edges(column.low, column.high, bins, column.whole), None)
-        return cls(column, np.arange(len(codes) + 1) - 0.5, codes)
+        return cls(column, np.arange(-0.5, len(codes), dtype=np.float64), codes)
 
     @property
     def centres(self) -> Floats:

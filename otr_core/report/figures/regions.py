@@ -65,7 +65,7 @@ def _held(rule: StageRule, person: Floats, moving: Sequence[int]) -> str:
         return ""
     if len(others) > 5:
         changed = not np.array_equal(person, typical_person(rule), equal_nan=True)
-        return " The other covariates are held fixed." if changed else " All else is held typical."
+        return f" The other covariates are held at {'fixed' if changed else 'typical'} values."
     listed = ", ".join(f"{inputs[i].name} = {inputs[i].show(person[i])}" for i in others)
     return f" Held fixed: {listed}."
 
@@ -95,7 +95,7 @@ def one_covariate(
     places, values = axis.grid(CURVE_POINTS)
     decision = rule.decide(along(person, column, values))
     expected = unit(scale) * scale.outcomes(decision.response)
-    what, y_title = "outcome under each arm", f"Expected {outcome_title(scale)}"
+    what, y_title = "outcome under each arm", outcome_title(scale)
     if arms_look_alike(rule, column, person) if relative is None else relative:
         expected = np.sign(scale.factor) * (expected - expected[:, [rule.reference]])
         what, y_title = f"benefit over “{rule.arms[rule.reference]}”", gain_title(scale)
@@ -139,6 +139,10 @@ def _shade(
         mark_x(made, crossing.low).add_annotation(
             x=crossing.low, y=1, yref="paper", text=label, showarrow=False, bgcolor="white"
         )
+    for low, high, arm in stretches:
+        if high - low > 0.2 * (axis.column.high - axis.column.low):  # room for its name
+            place = {"x": (low + high) / 2, "y": 0, "yref": "y domain", "yanchor": "bottom"}
+            made.add_annotation(place, text=f"<b>{safe(rule.arms[arm], 18)}</b>", showarrow=False)
     shaded = stretches or list(map(Stretch, axis.edges[:-1], axis.edges[1:], arms))
     backdrop = {"type": "rect", "yref": "y domain", "y0": 0, "y1": 1, "layer": "below"}
     made.layout.shapes += tuple(
