@@ -1,6 +1,7 @@
 """The one primary verdict: does the rule beat every single arm on people it had not seen?"""
 
 import numpy as np
+from msgspec.structs import replace
 
 from otr_core.basics.arrays import Floats
 from otr_core.evidence.comparators import Fixed
@@ -26,6 +27,10 @@ def judge(scored: ScoredStudy, held: HeldOut, fixed: dict[str, Fixed], causal: b
     gains = {label: scale.gain(units.mean(held.net - net[label][rows])) for label in fixed}
     best, *others = sorted(fixed, key=lambda label: -(study.units.weight @ net[label]))
     leads = {label: study.units.mean(net[best] - net[label]) for label in others}
+    rivals = tuple(label for label in others if leads[label].interval(len(others)).low <= 0)
+    # Whichever rival was luckiest is called best, so the gain over it may be larger than it looks.
+    over_best = scale.gain(units.mean(held.net - net[best][rows]), comparisons=1 + len(rivals))
+    gains[best] = replace(gains[best], high=over_best.high)
     # For a rule that moves half of the people from the best choice to the next best.
     spread = scale.gain(units.mean((net[best] - net[(others or [best])[0]])[rows])).se
     current = scored.response[rows]
@@ -41,7 +46,7 @@ def judge(scored: ScoredStudy, held: HeldOut, fixed: dict[str, Fixed], causal: b
         values={label: scale.value(units.mean(c.value[rows])) for label, c in fixed.items()},
         gains=gains,
         best_arm=best,
-        rivals=tuple(label for label in others if leads[label].interval(len(others)).low <= 0),
+        rivals=rivals,
         gain_over_current=scale.gain(units.mean(held.net - current_net(scored)[rows])),
         detectable_gain=ERRORS_FOR_POWER * spread / 2**0.5,
     )
