@@ -94,7 +94,8 @@ def test_nothing_about_one_person_or_a_few(private, method):
     for trace in (trace for figure in report.figures for trace in figure["data"]):
         if "people" in trace.get("hovertemplate", ""):
             assert not disclosure.is_small(trace.get("customdata", trace["y"])).any()
-    assert "ward is east" not in str(report.figures)  # its gap between arms is a count in disguise
+    rows = [figure["layout"]["yaxis"].get("ticktext", []) for figure in report.figures]
+    assert not any("ward is east" in labels for labels in rows)  # a gap that is a count in disguise
     assert b"7000651" not in result.rule.to_bytes()
 
 

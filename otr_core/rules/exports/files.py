@@ -1,5 +1,6 @@
 """The three exports that spell the rule out."""
 
+import re
 import unicodedata
 
 import msgspec
@@ -30,9 +31,9 @@ def sql(rule: Rule, stage: int, dialect: str) -> str:
 
     columns = {column.name: spellings_of(column) for column in _inputs(rule, stage)}
     text = sql_text(logic_of(rule.stage(stage)).arm, columns, dialect)
-    # The part before the semicolon is ours alone: no label gets into a comment.
+    verdict = re.split(r"[^\w ,:]", rule.headline)[0]  # no label may end the comment
     short = " This short tree imitates the tested rule." * (rule.method == "short_tree")
-    return f"/* {rule.headline.split(';')[0]}.{short} {DISCLAIMER} */\n{text}\n"
+    return f"/* {verdict}.{short} {DISCLAIMER} */\n{text}\n"
 
 
 def python(rule: Rule, stage: int) -> str:
