@@ -60,8 +60,11 @@ class Problem:
         if self.link == "identity":
             return self.response, self.weight
         chance = through(self.link, index)
-        slope = np.maximum(chance * (1 - chance), 0.005)
-        return index + (self.response - chance) / slope, self.weight * slope
+        residual = self.response - chance
+        # More curvature leaves the optimum where it is, and keeps one surprise from throwing the
+        # step far off.
+        slope = np.maximum(chance * (1 - chance), 0.002 + np.abs(residual) / 10)
+        return index + residual / slope, self.weight * slope
 
 
 @cache

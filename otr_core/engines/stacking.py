@@ -9,11 +9,14 @@ DRAWS = 600
 CONCENTRATION = 3.0  # in all: a low value expects one member to be plainly right
 
 
-def blend(errors: Floats, rows: float, prior: Floats, rng: np.random.Generator) -> Floats:
+def blend(
+    errors: Floats, rows: float, prior: Floats, least: float, rng: np.random.Generator
+) -> Floats:
     """Posterior mean weights, which sum to 1, under a Dirichlet prior with mean `prior`.
 
     `errors` (members, members) sums the products of their residuals over `rows` rows' worth of
-    data. With little data the answer is the prior; with much, the least squared error.
+    data. With little data the answer is the prior; with much, the least squared error. A
+    member that would get less than `least` gets nothing.
     """
     errors = errors / (errors.diagonal().min() + 1e-30)
     spectrum, axes = np.linalg.eigh(errors)
@@ -25,4 +28,6 @@ def blend(errors: Floats, rows: float, prior: Floats, rng: np.random.Generator) 
     )
     loss = np.einsum("dm,dm->d", draws @ errors, draws) + 1e-12
     belief = np.exp(-0.5 * rows * np.log(loss / loss.min()))
-    return belief @ draws / belief.sum()
+    shares = belief @ draws
+    shares[shares < least * shares.sum()] = 0
+    return shares / shares.sum()

@@ -55,9 +55,8 @@ def _shares(
     errors = (1 - RESPONSE_SHARE) * (effects * loss.weight) @ effects.T
     errors += RESPONSE_SHARE * (responses * loss.weight) @ responses.T
     prior = np.array([PRIOR[name] for name in members])
-    shares = blend(errors, TRUST * rows, prior, run.rng("blend"))
-    shares[shares < LEAST_SHARE] = 0
-    return {name: s / shares.sum() for name, s in zip(members, shares, strict=True) if s}
+    shares = blend(errors, TRUST * rows, prior, LEAST_SHARE, run.rng("blend"))
+    return {name: float(share) for name, share in zip(members, shares, strict=True) if share}
 
 
 def _corrections(
