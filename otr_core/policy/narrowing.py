@@ -6,8 +6,7 @@ import numpy as np
 
 from otr_core.basics.arrays import Features, Floats, Ints
 from otr_core.basics.run import Run
-from otr_core.engines.boosting import boost, held_out
-from otr_core.engines.grower import Binned
+from otr_core.engines.base_learners import regress
 from otr_core.engines.losses import Squares
 from otr_core.engines.regression import ridge
 from otr_core.learners.method import Method, Options
@@ -32,12 +31,9 @@ def learn_on(usable: Ints, method: Method, scores: Scores, options: Options, run
         left = target - linear.predict(features.values)
         # What all arms share is fitted apart, or its far larger spread would decide every split.
         shared = left.mean(1, keepdims=True)
-        binned, rng = Binned.of(features), run.rng("projection")
-        held = held_out(scores.units.cluster, rng)
         for rest in (shared, left - shared):
             loss = Squares(rest, scores.units.weight[:, None] * np.ones_like(rest))
-            trees = boost(binned, loss, 0 * rest, held, rng, run.part(1, 1), rounds=60)[0]
-            parts += [] if trees is None else [Part(trees)]
+            parts += map(Part, regress("boosting", features, loss, scores.units, run.part(1, 1)))
     return Model(scores.arms, tuple(parts), full.notes)
 
 

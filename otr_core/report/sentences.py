@@ -88,7 +88,8 @@ def verdict_sentences(rule: Rule, with_level: bool = True) -> list[str]:
     choice = f"On this evidence, prefer {best}."
     if verdict.rivals:
         choice = (
-            f"On average, {best} did best, but not clearly better than {_either(verdict.rivals)}; "
+            f"On average, {best} did best, but not clearly better than {_either(verdict.rivals)}"
+            f"{', given how many were compared' * (len(verdict.gains) > 2)}; "
             "cost, risk or preference may decide between them."
         )
     detectable = amount(verdict.detectable_gain, scale, verdict.detectable_gain / 3)
