@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.browser import Driver, launch_chromium, server
@@ -30,6 +31,12 @@ new MutationObserver(changes => {
 """
 
 
+def server_seconds() -> float:
+    """The processor time that the server has used, which other work does not swell."""
+    (process,) = (p for p in psutil.Process().children() if "otr_core" in p.cmdline())
+    return sum(process.cpu_times()[:2])
+
+
 def start(browser: Browser, folder: Path, _: argparse.Namespace) -> None:
     times = []
     for _attempt in range(3):
@@ -37,9 +44,10 @@ def start(browser: Browser, folder: Path, _: argparse.Namespace) -> None:
         with server(folder) as address:
             page.goto(address)
             page.get_by_text("Or try an example").wait_for()
-            times.append(time.perf_counter() - started)
+            times.append((time.perf_counter() - started, server_seconds()))
         page.close()
-    print(f"From `otr` to the first page, empty browser cache: {median(times):.1f} s")
+    waited, used = map(median, zip(*times, strict=True))
+    print(f"From `otr` to the first page, nothing cached: {waited:.1f} s; server CPU {used:.1f} s")
 
 
 def prepare(page: Page, address: str, path: Path, spec: Spec) -> Driver:
@@ -99,13 +107,16 @@ def pages(browser: Browser, folder: Path, given: argparse.Namespace) -> None:
         steps["Ranking of another pair"] = partial(user.choose, "Benefit of", "0")
         steps["Benefit by a covariate"] = partial(user.choose, "Group people by", "x3")
         steps |= {name: partial(user.go, name) for name in ("Data", "Variables", "Fit", "Results")}
-        print(f"\n| After a fit of {given.rows:,} rows | Seconds | kB sent |\n|---|---|---|")
+        print(f"\n| After a fit of {given.rows:,} rows | Waited, s | Server CPU, s | kB sent |")
+        print("|---|---|---|---|")
         for name, step in steps.items():
             sizes.clear()
+            before = server_seconds()
             step()
             page.wait_for_timeout(1000)
             user.settle()
-            print(f"| {name} | {page.evaluate('waited') / 1000:.2f} | {sum(sizes) / 1000:.0f} |")
+            waited, used = page.evaluate("waited") / 1000, server_seconds() - before
+            print(f"| {name} | {waited:.2f} | {used:.2f} | {sum(sizes) / 1000:.0f} |")
 
 
 def main() -> None:

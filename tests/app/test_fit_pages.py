@@ -77,6 +77,23 @@ def test_a_rule_without_a_verdict_or_a_covariate_in_use_still_shows(open_app, tu
     assert "Not tested" in words(turn_to(app, "checks"))
 
 
+def test_dates_rare_levels_and_no_overlap_still_show(open_app, turn_to, words):
+    rng = np.random.default_rng(0)
+    gpa, days = rng.uniform(0, 4, 300), rng.integers(700, size=300)
+    table = pd.DataFrame({"gpa": gpa, "arm": gpa < 2, "y": days * (gpa < 2) + rng.normal(size=300)})
+    table["entered"] = (np.datetime64("2020-01-01") + days).astype(str)
+    table["town"] = np.where(gpa > 3.5, None, "town " + rng.integers(40, size=300).astype(str))
+    roles = {"treatment": "arm", "outcome": "y", "covariates": ["gpa", "entered", "town"]}
+    result = otr_core.fit(table, **roles, better="higher", method="q", folds=2)
+    app = open_app("results", result=result)
+    assert all("Do not act on this rule" in words(view(app, tab)) for tab in VIEWS)
+    assert "Gain over" not in words(app)
+    for name in roles["covariates"]:
+        view(app, "Where advice changes").selectbox[0].set_value(name)
+        assert f", by {name}" in words(view(app, "Where advice changes"))
+    assert "no overlap" in words(turn_to(app, "checks"))
+
+
 def test_every_method_has_a_form_that_starts_at_its_defaults(open_app, result):
     for name in METHODS:
         spec = result.study.spec.changed(method=name, group="W")
@@ -167,12 +184,22 @@ def test_the_app_the_command_line_and_python_agree(open_app, turn_to, shared_dat
         if widget.label in chosen:
             widget.set_value(chosen[widget.label])
     app.run().radio[0].set_value("higher").run()
-    turn_to(app, "fit").radio[0].set_value("q").run()
+    turn_to(app, "fit").radio[0].set_value("q").run().number_input[0].set_value(2).run()
     in_app = finish(click(app, "Fit the rule")).session_state["visit"].result.summary()
 
     flags = ["--treatment", ",".join(treatment), "--covariates", covariates.replace(" ", ",")]
     main(
-        ["fit", str(path), *flags, "--outcome", outcome, "--better=higher", "--method=q", "--json"]
+        [
+            "fit",
+            str(path),
+            *flags,
+            "--outcome",
+            outcome,
+            "--better=higher",
+            "--method=q",
+            "--folds=2",
+            "--json",
+        ]
     )
     in_python = otr_core.fit(
         otr_core.read_table(path),
@@ -181,5 +208,6 @@ def test_the_app_the_command_line_and_python_agree(open_app, turn_to, shared_dat
         better="higher",
         covariates=covariates.split(),
         method="q",
+        folds=2,
     )
     assert in_app == json.loads(capfd.readouterr().out) == in_python.summary()
