@@ -1,6 +1,6 @@
 """More simulated studies with a known best rule, in the form of `scenarios.py`.
 
-The default method was not tuned on these.
+`steps_everywhere` helped to set how long the default method searches. The rest were kept unseen.
 """
 
 from collections.abc import Callable

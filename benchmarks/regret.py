@@ -1,6 +1,6 @@
 """Regret, effect error and time beside other tools: `python -m benchmarks.regret [SUITE ...]`
 
-Suites: `twelve` (scenarios.py), `further` (further_scenarios.py), `ihdp`, or single scenarios.
+Suites: `twelve` (scenarios.py), `unseen` (further_scenarios.py), `ihdp`, or single scenarios.
 Peers that are not installed are skipped. Times are CPU seconds of one thread.
 """
 
@@ -25,7 +25,7 @@ from benchmarks.public_studies import FOLDER
 from otr_core.learners.registry import METHODS
 
 HERE = Path(__file__).parent
-SUITES = {"twelve": list(scenarios.SCENARIOS), "further": list(FURTHER)}
+SUITES = {"twelve": list(scenarios.SCENARIOS), "unseen": list(FURTHER)[1:]}
 COMPLETE = "auto+evidence"
 USUAL = ["auto", COMPLETE, "linear", "econml", "bart", "grf", "policytree"]
 REGRET_FLOOR = 0.005
@@ -87,7 +87,11 @@ def theirs(peer: str, found: list[Case], settings: argparse.Namespace) -> Iterat
             folder.mkdir()
             x[: len(study)].assign(**known).to_csv(folder / "study.csv", index=False)
             x[len(study) :].to_csv(folder / "people.csv", index=False)
-        one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        one_thread = os.environ | {
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "PYTHONWARNINGS": "ignore",
+        }
         try:
             printed = subprocess.check_output([*command, peer, *folders], env=one_thread, text=True)
         except (OSError, subprocess.CalledProcessError):
@@ -129,7 +133,9 @@ def show(results: pd.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", default=["twelve", "further", "ihdp"])
+    parser.add_argument(
+        "suites", nargs="*", default=["twelve", "unseen", "steps_everywhere", "ihdp"]
+    )
     parser.add_argument("--methods", default=",".join(USUAL), help="ours, peers, or `boosting`")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--rows", type=int, help="in place of each scenario's usual number")

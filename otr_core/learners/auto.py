@@ -33,14 +33,12 @@ def learn(scores: Scores, options: Options, run: Run) -> Model:
     rows = library.problem.weight.mean() * len(everyone)
     shares = _shares(scores, members, loss, rows, run)
     fitted = library.fit(everyone, shares, run.part(0, 0.8))
-    blended = Model(
-        scores.arms,
-        tuple(
-            Part(part.predictor, share * part.weight, "" if index else name)
-            for name, share in shares.items()
-            for index, part in enumerate(fitted[name].parts)
-        ),
-    )
+    merged: dict[int, Part] = {}  # members have parts in common
+    for name, share in shares.items():
+        for part in fitted[name].parts:
+            weight = merged[id(part)].weight if id(part) in merged else 0.0
+            merged[id(part)] = Part(part.predictor, weight + share * part.weight, part.name)
+    blended = Model(scores.arms, tuple(merged.values()))
     corrections = _corrections(scores, blended, loss, library.spread, run.part(0.8, 1))
     return Model(scores.arms, blended.parts + corrections)
 

@@ -43,7 +43,7 @@ class Trees(Struct, frozen=True, eq=False, tag="trees"):
         left = np.where(ends, np.arange(len(ends)), self.left)
         threshold = np.where(ends, np.inf, self.threshold)
         blank_right = ~(ends | self.blank_left)
-        feature = np.maximum(self.feature, 0)
+        feature, by_level = np.maximum(self.feature, 0), ~ends & (self.level_set >= 0)
         cells, offsets = np.ascontiguousarray(x).ravel(), np.arange(len(x)) * x.shape[1]
         has_blanks = np.isnan(cells).any()
         node = np.repeat(self.roots[:, None], len(x), axis=1)
@@ -51,9 +51,9 @@ class Trees(Struct, frozen=True, eq=False, tag="trees"):
             cell = cells.take(feature.take(node) + offsets)
             right = cell > threshold.take(node)
             if len(self.level_sets):
-                sets = np.where(ends, -1, self.level_set).take(node)
-                coded = (sets >= 0) & (cell < self.level_sets.shape[1])
-                right[coded] = ~self.level_sets[sets[coded], cell[coded].astype(np.int64)]
+                coded = np.flatnonzero(by_level.take(node) & (cell < self.level_sets.shape[1]))
+                sets, levels = self.level_set.take(node.take(coded)), cell.take(coded)
+                right.put(coded, ~self.level_sets[sets, levels.astype(np.int64)])
             if has_blanks:
                 blank = np.isnan(cell)
                 right[blank] = blank_right.take(node[blank])

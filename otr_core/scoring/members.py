@@ -30,7 +30,14 @@ PRIOR = {LINES: 1.0, RISK: 1.0, SCORES: 0.5, TERMS: 8.0, TREES: 1.0}
 MOST_AXES = 300
 MOST_CURVED_COLUMNS = 30
 FEWEST_ROWS_TO_BOOST = 4000
-FEWEST_ROWS_TO_CURVE = 30
+# The fewest rows and columns with which each is worth fitting.
+NEEDS = {
+    LINES: (0, 0),
+    RISK: (100, 2),
+    SCORES: (400, 2),
+    TERMS: (30, 1),
+    TREES: (FEWEST_ROWS_TO_BOOST, 1),
+}
 # For a fold's fit, then for the final one.
 MOST_CURVED_ROWS = 20_000, 100_000
 MOST_SEARCHED_ROWS = 12_000, 50_000
@@ -77,9 +84,8 @@ class Library:
     @property
     def names(self) -> list[str]:
         """The members that suit a table of this size."""
-        if not self.problem.basis.width or len(self.rows) < FEWEST_ROWS_TO_CURVE:
-            return [LINES]
-        return [name for name in PRIOR if name != TREES or len(self.rows) >= FEWEST_ROWS_TO_BOOST]
+        rows, columns = self.problem.design.shape
+        return [name for name, (few, narrow) in NEEDS.items() if rows >= few and columns >= narrow]
 
     def fit(self, training: Bools, names: Collection[str], run: Run) -> dict[str, Model]:
         """These members, on the `training` rows of the sample. A fit on all takes more care."""
@@ -87,11 +93,11 @@ class Library:
         problem = self.problem if final else self.problem.take(training[self.rows])
         rng = run.rng(f"members {-1 if final else training.argmin()}")
         level = Part(Linear.constant(np.array([self.centre])))
-        return {
-            name: Model(problem.arms, (*(Part(each, self.spread) for each in predictors), level))
-            for name, predictors in _fit_members(problem, names, final, rng, run).items()
-            if name in names
-        }
+        found = _fit_members(problem, names, final, rng, run)
+        parts = {name: [Part(each, self.spread, name) for each in found[name]] for name in found}
+        if TREES in parts:  # they only add to the terms
+            parts[TREES] += parts[TERMS]
+        return {name: Model(problem.arms, (*parts[name], level)) for name in names}
 
 
 def _screened(problem: Problem, most: int) -> Problem:
@@ -150,7 +156,8 @@ def _boosted(
 ) -> list[Predictor]:
     """Trees for what `first` leaves: those that all arms share, then those that tell arms apart."""
     binned, held = Binned.of(problem.features), held_out(problem.cluster, rng)
-    given, predictors = one_hot(problem.arm, problem.arms), [first]
+    given = one_hot(problem.arm, problem.arms)
+    predictors: list[Predictor] = []
     fitted = Model(problem.arms, (Part(first),)).predict(problem.features.values)
     residual = (problem.response - fitted[np.arange(len(problem)), problem.arm])[:, None]
     for stage, loadings in enumerate([np.ones((len(problem), 1)), given]):

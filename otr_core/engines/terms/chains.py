@@ -19,6 +19,7 @@ from otr_core.rules.products import NO_FACTOR, Axes, Products
 
 RANKS = 512
 MOST_TERMS = 150
+MOST_SAVED_TERMS = 800
 DRAWS = 5  # per stage
 MOST_WARMING = 8  # stages
 WARMING_ROWS = 4000
@@ -40,7 +41,8 @@ class _Walker:
         knots = _knots(positions)
         edges = knots[:, RANKS // at.BINS :: RANKS // at.BINS]
         bins = np.array([np.searchsorted(*axis) for axis in zip(edges, positions, strict=True)])
-        self.layout = (positions, knots, bins.astype(np.uint8), problem.starts, problem.programs)
+        programs = np.array(problem.programs, np.float64, order="C")  # one type, one compilation
+        self.layout = (positions, knots, bins.astype(np.uint8), problem.starts, programs)
         self.response, self.weight = problem.linearized(start)
         self.count = self.fixed = 1 + arms
         slots = self.fixed + SPARE + min(len(problem) // 4, MOST_TERMS)
@@ -75,7 +77,7 @@ class _Walker:
                 yield draws
 
     def _stage(self, seed: int) -> tuple[Floats, Floats, float]:
-        """The terms drawn, each row's fitted index, and the noise variance."""
+        """The draws (draws, slots, fields), each row's fitted index, and the noise variance."""
         state, effort, root = self.state, self.effort, np.sqrt(self.weight)
         freedom = float(self.weight.sum()) if self.problem.link == "identity" else 0.0
         data = at.Data(*self.layout, root, self.response * root, freedom)
@@ -90,7 +92,7 @@ class _Walker:
         used = np.sum(1 - state.covariance.diagonal()[arms] / state.variance[arms]).clip(0)
         spread = (np.sum(state.mean[arms] ** 2) / noise + ARM_SPREAD**2) / (used + 1)
         state.variance[arms] = min(spread, 1e5)
-        return draws[draws[:, :, at.ARMS :].any(2)], fitted / root, noise
+        return draws, fitted / root, noise
 
 
 def _steadied(problem: Problem, fitted: Floats) -> tuple[Floats, Floats]:
@@ -124,9 +126,13 @@ def fit_terms(
             next(early.stages(lines, rng, part))
             terms = early.terms
         draws += islice(walker.stages(terms, rng, part), effort.stages)
-    drawn = np.vstack(draws)
-    drawn[:, at.ARMS :] /= len(draws) * DRAWS
-    return _summed(axes, drawn, problem)
+    for stride in (1, 2, DRAWS):  # fewer draws where advising would otherwise be slow
+        thinned = np.vstack(draws)[::stride]
+        drawn = thinned[thinned[:, :, at.ARMS :].any(2)]
+        drawn[:, at.ARMS :] /= len(thinned)
+        if len((summed := _summed(axes, drawn, problem)).terms) <= MOST_SAVED_TERMS:
+            break
+    return summed
 
 
 def _plain_lines(problem: Problem, index: Floats) -> Floats:
@@ -180,5 +186,7 @@ def _summed(axes: Axes, draws: Floats, problem: Problem) -> Products:
     coefficients = np.zeros((len(terms), problem.arms))
     np.add.at(coefficients, which, draws[:, at.ARMS :])
     shape, axis, knot, slope = factors.T.copy()
-    codes = axis.astype(np.int64), shape.astype(np.int64)
+    read, axis = np.unique(axis.astype(np.int64), return_inverse=True)
+    axes = Axes(axes.basis.select(read), axes.directions[read], axes.bounds[:, read])
+    codes = axis, shape.astype(np.int64)
     return Products(axes, *codes, knot, slope, terms, coefficients, intercepts, problem.link)
