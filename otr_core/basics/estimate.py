@@ -35,7 +35,8 @@ class Estimate:
         correction = self.clusters / max(self.clusters - 1, 1)
         return float(np.sqrt(correction * (self.influence @ self.influence)))
 
-    def _degrees_of_freedom(self) -> float:
+    @property
+    def degrees_of_freedom(self) -> float:
         """Satterthwaite's: few when the error rests on a few clusters, as with a small arm."""
         squares = self.influence**2
         shares = squares / (squares.sum() or 1)
@@ -47,5 +48,5 @@ class Estimate:
         from scipy.special import stdtrit  # slow to import, and advising never needs it
 
         se = self.se
-        reach = se * float(stdtrit(self._degrees_of_freedom(), 1 - 0.025 / comparisons))
+        reach = se * float(stdtrit(self.degrees_of_freedom, 1 - 0.025 / comparisons))
         return Interval(self.value, se, self.value - reach, self.value + reach)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri, stdtr
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.estimate import Estimate
@@ -50,7 +50,7 @@ class Ranking:
         return cls(benefit, np.round(predicted / grain) * grain, advised.block, units, scale)
 
     def p_value(self) -> float:
-        """One-sided and sequential: each block's Qini t-value, from a rule that had not seen it.
+        """One-sided and sequential: each block's Qini z-value, from a rule that had not seen it.
 
         Later blocks count for more, as their rules had more to learn from.
         """
@@ -59,7 +59,8 @@ class Ranking:
             rows = self.block == block
             area = rate(self.benefit[rows], self.predicted[rows], self.units.take(rows), "qini")
             if np.ptp(self.predicted[rows]) > 0 and area.se > 0 and area.clusters > 2:
-                total += np.sqrt(block) * area.value / area.se
+                tail = stdtr(area.degrees_of_freedom, -abs(area.value) / area.se)
+                total += np.sqrt(block) * np.sign(area.value) * -ndtri(max(tail, 1e-300))
                 variance += block
         return float(ndtr(-total / np.sqrt(variance))) if variance else 1.0
 
