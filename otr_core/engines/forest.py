@@ -66,7 +66,7 @@ def _fill(tree: Grown, leaf: Ints, gradient: Floats, hessians: Floats, pull: flo
     hessian = (inside @ hessians.reshape(rows, outputs**2)).reshape(nodes, outputs, outputs)
     layers, parent = [np.zeros(1, np.int64)], np.zeros(nodes, np.int64)
     while len(splits := layers[-1][tree.feature[layers[-1]] != LEAF]):
-        layers.append((tree.left[splits, None] + [0, 1]).ravel())
+        layers.append(np.c_[tree.left[splits], tree.left[splits] + 1].ravel())
         parent[layers[-1]] = splits.repeat(2)
     for layer in layers[:0:-1]:
         for totals in (slope, hessian):

@@ -192,7 +192,8 @@ def grow(
 ) -> Grown:
     """Split `rows` greedily to maximize Σ_leaves Σ_outputs (Σ gradient)² / (Σ curvature + penalty).
 
-    `gradient` and `curvature` are (len(rows), outputs). Each node tries `tries` columns at random, and each leaf holds `least` curvature in all.
+    `gradient` and `curvature` are (len(rows), outputs). Each node tries `tries` columns at random,
+    and each leaf holds `least` curvature in all.
     """
     capacity, statistics = (
         min(2 ** (depth + 1), 2 * len(rows) + 1),
@@ -218,7 +219,7 @@ def grow(
         float(least),
         seed,
     )
-    return Grown(*(array[:nodes] for array in tree))
+    return Grown._make(array[:nodes] for array in tree)
 
 
 @kernel()

@@ -1,7 +1,5 @@
 """Regression that learns how many coefficients matter, and how much, from the data."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
@@ -76,21 +74,3 @@ class SparsePrior:
         removed = (posterior / ratio).sum(1)
         self.variance = np.maximum((1 / removed - 1) / strength, LEAST_VARIANCE)
         return mean
-
-
-class SparseFit(NamedTuple):
-    coefficients: Floats
-    noise: float  # variance of a row of weight 1
-
-
-def sparse_solve(
-    prior: SparsePrior, gram: Floats, moment: Floats, squares: float, rows: float, sweeps: int = 6
-) -> SparseFit:
-    """Weighted least squares under `prior`, from design'design, design'y and y'y."""
-    noise = least = 1e-9 * squares / rows + 1e-30
-    noise += squares / rows / 2
-    for _ in range(sweeps):
-        mean = prior.update(gram / noise, moment / noise)
-        residual = max(squares - mean @ (2 * moment - gram @ mean), 0)
-        noise = least + residual / max(rows - prior.freedom, 0.1 * rows)
-    return SparseFit(mean, noise)

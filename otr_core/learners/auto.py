@@ -67,10 +67,10 @@ def _corrections(
     features, loss = scores.features.take(rows), loss.take(rows)
     loss = replace(loss, target=loss.residuals(model.predict(features.values)) / spread)
     shift = best_constant(loss, 1.0)
-    # A shift that chance would explain is mostly left out.
+    # A shift that chance would explain is left out.
     before, after = loss.values(0 * shift), loss.values(shift)
     squared_z = (before - after).sum() / (after.mean() + 1e-12) / max(scores.arms - 1, 1)
-    shift *= squared_z / (squared_z + 1)
+    shift *= 1 - 1 / max(squared_z, 1)
     parts = [Part(Linear.constant(shift), spread)]
     if len(rows) >= FEWEST_ROWS_TO_BOOST and len(features.levels):
         held, start = held_out(scores.units.cluster[rows], rng), np.tile(shift, (len(rows), 1))

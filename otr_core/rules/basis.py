@@ -60,9 +60,8 @@ class Basis(Struct, frozen=True, eq=False):
 
     def select(self, terms: Ints) -> "Basis":
         """These terms alone, without products."""
-        arrays = (self.source, self.term, self.point, self.centre, self.scale)
-        source, term, point, centre, scale = (array[terms] for array in arrays)
-        return Basis(source, term, point, centre, scale)
+        point, centre, scale = (array[terms] for array in (self.point, self.centre, self.scale))
+        return Basis(self.source[terms], self.term[terms], point, centre, scale)
 
     def _raw(self, x: Floats) -> Floats:
         raw = x[:, self.source]

@@ -1,5 +1,6 @@
 """A sum of products of simple curves, each along one covariate or one weighted score."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
@@ -48,7 +49,7 @@ def softplus(position: Any) -> Any:
     return np.maximum(position, 0) + np.log1p(np.exp(-np.abs(position)))
 
 
-CURVES = {
+CURVES: dict[Shape, Callable[[Floats], Floats]] = {
     Shape.STEP: step,
     Shape.RAMP: ramp,
     Shape.BEND: bend,

@@ -15,7 +15,7 @@ from otr_core.engines.problem import Problem
 from otr_core.engines.screening import MOST_SLOPES, affordable, largest, strongest
 from otr_core.engines.terms import Effort, fit_terms
 from otr_core.rules.basis import Basis
-from otr_core.rules.linear import Linear
+from otr_core.rules.linear import Linear, Link
 from otr_core.rules.model import Model, Part, Predictor
 from otr_core.scoring.scores import Sample
 
@@ -76,7 +76,7 @@ class Library:
         given = arm == np.bincount(arm).argmax()
         signal = (response - response.mean()) * (given - given.mean())
         weight = worth(units, signal[:, None] * np.c_[np.ones(len(rows)), design[:, :20]])
-        link = "logit" if sample.is_probability else "identity"
+        link: Link = "logit" if sample.is_probability else "identity"
         self.problem = Problem(
             features, basis, design, arm, response, weight, units.cluster, sample.programs, link
         )

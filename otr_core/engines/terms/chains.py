@@ -43,7 +43,7 @@ class _Walker:
         bins = np.array([np.searchsorted(*axis) for axis in zip(edges, positions, strict=True)])
         programs = np.array(problem.programs, np.float64, order="C")  # one type, one compilation
         self.layout = (positions, knots, bins.astype(np.uint8), problem.starts, programs)
-        self.response, self.weight = problem.linearized(start)
+        self.response, self.weight = _working(problem, start)
         self.count = self.fixed = 1 + arms
         slots = self.fixed + SPARE + min(len(problem) // 4, MOST_TERMS)
         self.state = state = State.empty(slots, arms, len(problem))
@@ -67,12 +67,10 @@ class _Walker:
             run.report(0)
             before = np.inf if fitted is None else self.weight @ (self.response - fitted) ** 2
             draws, fitted, noise = self._stage(int(rng.integers(2**31)))
-            gain = before - self.weight @ (self.response - fitted) ** 2
+            gain = float(before - self.weight @ (self.response - fitted) ** 2)
             # Warm means that a stage no longer improves the fit by more than chance would.
             warm = warm or stage >= MOST_WARMING or gain < noise * (10 + self.count)
-            linear = problem.link == "identity"
-            working = _steadied(problem, fitted) if linear else problem.linearized(fitted)
-            self.response, self.weight = working
+            self.response, self.weight = _working(problem, fitted)
             if warm:
                 yield draws
 
@@ -90,14 +88,18 @@ class _Walker:
         # The spread of the arms' levels is learned too, which steadies small arms among many.
         arms = slice(1, self.fixed)
         used = np.sum(1 - state.covariance.diagonal()[arms] / state.variance[arms]).clip(0)
-        spread = (np.sum(state.mean[arms] ** 2) / noise + ARM_SPREAD**2) / (used + 1)
+        spread = (
+            np.sum(state.mean[arms] ** 2) / noise + ARM_SPREAD**2 / max(self.fixed - 2, 1)
+        ) / (used + 1)
         state.variance[arms] = min(spread, 1e5)
-        return draws, fitted / root, noise
+        return draws, fitted / root, float(noise)
 
 
-def _steadied(problem: Problem, fitted: Floats) -> tuple[Floats, Floats]:
+def _working(problem: Problem, fitted: Floats) -> tuple[Floats, Floats]:
     """The response with outliers drawn in, though each arm keeps its mean, and weights that allow
     for noise that differs by arm and grows or falls with the fitted value."""
+    if problem.link != "identity":
+        return problem.linearized(fitted)
     residual, weight = problem.response - fitted, problem.weight
     given = one_hot(problem.arm, problem.arms)
     reach = OUTLIER * np.sqrt(np.mean(residual**2)) + 1e-12
@@ -140,7 +142,7 @@ def _plain_lines(problem: Problem, index: Floats) -> Floats:
     response, weight = problem.linearized(index)
     error = np.sqrt(weight @ (response - index) ** 2 / len(index) / weight.sum()) + 1e-9
     size = np.abs(ridge(problem.design, index, weight, 1.0)[0]) / error
-    columns = largest(size, min(np.count_nonzero(size > 2), MOST_TERMS // 3))
+    columns = largest(size, min(int(np.sum(size > 2)), MOST_TERMS // 3))
     terms = np.zeros((len(columns), at.ARMS + problem.arms))
     terms[:, at.ORDER], terms[:, at.FACTORS + at.AXIS] = 1, columns
     terms[:, at.SIZE] = np.searchsorted(VARIANCES[:-1], size[columns] ** 2 / weight.sum())

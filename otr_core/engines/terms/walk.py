@@ -17,6 +17,7 @@ from otr_core.engines.terms.prior import KINDS, VARIANCES, kind_of, tally
 from otr_core.engines.terms.proposals import alter, below, draw_term, scout
 
 JUMP_SHARE = 0.5  # of the steps add or remove a term
+FEWEST_ROWS = 3
 LEAST_NOISE = 1e-7  # of the response's variance
 
 
@@ -65,6 +66,15 @@ def _is_redundant(state: State, count: int, old: int, novelty: float) -> bool:
     return novelty <= 1e-6 * norm + 1e-9
 
 
+@kernel(fastmath=True)
+def _rests_on_few(column: Floats, norm: float) -> bool:
+    """Such a term would describe single people, and chase their noise."""
+    fourth = 0.0
+    for value in column:
+        fourth += value**4
+    return FEWEST_ROWS * fourth > norm**2
+
+
 @kernel()
 def walk(data: Data, state: State, count: int, every: int, draws: Floats, seed: int) -> int:
     """Walk on from the first `count` terms, of which 1 + arms stay put. Returns the new count.
@@ -110,7 +120,10 @@ def walk(data: Data, state: State, count: int, every: int, draws: Floats, seed: 
                 else:
                     odds *= prior.expected(kinds, kind_of(term))
 
-            if np.log(random()) < evidence + np.log(odds):
+            accepted = np.log(random()) < evidence + np.log(odds)
+            if accepted and not (
+                adding and _rests_on_few(state.columns[count], state.norms[count])
+            ):
                 if adding:
                     term[SIZE] = size = _draw(chances)
                     state.variance[count] = VARIANCES[size]
