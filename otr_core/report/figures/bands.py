@@ -23,4 +23,6 @@ def banded_plot(rows: Sequence[tuple[str, Row]], x_title: str, factor: float = 1
         legend = {"name": safe(row.label, 40), "legendgroup": str(number)}
         made.add_trace(interval(row, place, factor, showlegend=number not in named, **legend))
         named.add(number)
-    return made.update_layout(showlegend=True, height=made.layout.height + 18 + legend_height(series))
+    return made.update_layout(
+        showlegend=True, height=made.layout.height + 18 + legend_height(series)
+    )
