@@ -96,7 +96,9 @@ class Rule(Struct, frozen=True, eq=False):
         ]
 
     def to_bytes(self) -> bytes:
-        return file.encode(self)
+        data = file.encode(self)
+        load_rule(data, "This rule")  # better refused now than unreadable once the data are gone
+        return data
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the rule file, whole or not at all."""
