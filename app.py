@@ -1,5 +1,7 @@
 """The web app's navigation and response headers. Start it with `otr`."""
 
+import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -62,13 +64,22 @@ def apologize(error: Exception) -> bool:
     return True
 
 
+async def forget_departed_visitors() -> None:
+    """A table caught in a reference cycle would otherwise stay in an idle server's memory."""
+    while True:
+        await asyncio.sleep(60)
+        gc.collect()
+
+
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     guard.keep_uploads_off_disk()
     guard.keep_cells_out_of_logs()
     if not state.desk_only():
         warm_up.schedule()
+    sweeper = asyncio.create_task(forget_departed_visitors())
     yield
+    sweeper.cancel()
 
 
 app = st.App(

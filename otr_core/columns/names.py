@@ -20,7 +20,7 @@ def find_column(table: pd.DataFrame, name: str) -> pd.Series:
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"A table must be a pandas DataFrame, not {type(table).__name__}.")
     name = cell_text(name)
-    if table.columns.is_unique and table.columns.nlevels == 1 and name in set(table.columns):
+    if table.columns.dtype == "str" and table.columns.is_unique and name in table.columns:
         return table[name]
     names = [cell_text(own) for own in table.columns]
     found = [position for position, own in enumerate(names) if own == name]

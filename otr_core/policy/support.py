@@ -3,9 +3,11 @@
 import numpy as np
 from scipy.special import pdtr, xlogy
 
-from otr_core.basics.arrays import Floats
+from otr_core.basics.arrays import Features, Floats, Ints
 from otr_core.basics.run import Run
 from otr_core.engines.greedy import Purity, grow
+from otr_core.engines.screening import affordable, strongest
+from otr_core.rules.basis import Basis
 from otr_core.rules.conditions import conditions_to, in_words
 from otr_core.rules.stage import Bar
 from otr_core.scoring.crossfit import rarity_limits
@@ -15,7 +17,7 @@ UNLIKELY = 0.2  # of the arm's overall share: 10% with two equal arms
 LEAST_EXPECTED = 8  # people who would have got the arm, at its overall share
 BY_CHANCE = 1e-6  # small enough to allow for the leaf having been searched for
 DEPTH = 4
-ROWS_TO_GROW = 100_000
+MOST_TERMS = 24
 
 
 def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...]:
@@ -25,8 +27,12 @@ def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...
     be too low even for an unlikely arm. Outcomes play no part, so these bars may serve every fold.
     """
     features = stage.features.take(stage.reached).select(stage.usable)
-    encoder, shares = stage.encoder.select(stage.usable), propensities.mean(0)
-    some = slice(None, None, len(propensities) // ROWS_TO_GROW + 1)
+    shares, some = (
+        propensities.mean(0),
+        affordable(features, np.arange(len(propensities)), run.rng("bars")),
+    )
+    columns = _telling(features.take(some), propensities[some])
+    features, encoder = features.select(columns), stage.encoder.select(stage.usable[columns])
     bars = []
     for arm, limit in enumerate(rarity_limits(propensities)):
         got = stage.arm[stage.reached] == arm
@@ -36,8 +42,8 @@ def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...
         purity = Purity(np.c_[got, ~got][some].astype(np.float64), _likelihood, _shares)
         tree = grow(features.take(some), purity, DEPTH, fewest, 0.01 * got.mean(), run)
         leaf, paths = tree.leaves(features.values)[0], tree.paths()
-        columns = (np.ones(len(got)), got, propensities[:, arm])
-        sums = np.array([np.bincount(leaf, column, len(paths)) for column in columns])
+        counted = (np.ones(len(got)), got, propensities[:, arm])
+        sums = np.array([np.bincount(leaf, each, len(paths)) for each in counted])
         barred: set[int] = set()
         for node, path in paths.items():  # parents first, so that the widest bar is kept
             below = [other for other, its in paths.items() if its[: len(path)] == path]
@@ -50,6 +56,18 @@ def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...
                 reason = f"practically nobody got it where {in_words(when, encoder)}"
                 bars.append(Bar(arm, when, reason, learned=True))
     return tuple(bars)
+
+
+def _telling(features: Features, propensities: Floats) -> Ints:
+    """The columns of a wide table that say most about who got what."""
+    if len(features.levels) <= MOST_TERMS:
+        return np.arange(len(features.levels))
+    basis = Basis.linear(features)
+    design = basis.expand(features.values)
+    # Distances from the centre too, as an arm may be kept from both ends of a range.
+    design = np.c_[design, np.abs(design) - np.abs(design).mean(0)]
+    terms = strongest(design, propensities, np.ones(len(design)), MOST_TERMS)
+    return np.unique(np.tile(basis.source, 2)[terms])
 
 
 def _shares(counts: Floats) -> Floats:

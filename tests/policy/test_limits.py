@@ -65,11 +65,13 @@ def test_a_forbidden_arm_is_never_given_even_when_its_column_is_blank():
     assert set(result.single_arm_rule().recommend(people).recommended[1:]) == {"a"}
 
 
-def test_an_arm_is_closed_where_nobody_got_it():
-    table = rising_benefit()
+@pytest.mark.parametrize("idle_columns", [0, 40])
+def test_an_arm_is_closed_where_nobody_got_it(idle_columns):
+    idle = pd.DataFrame(np.random.default_rng(1).normal(size=(3000, idle_columns))).add_prefix("x")
+    table = rising_benefit().join(idle)
     table = table[(table.arm == "a") | (table.age < 68)]
-    result = fit(table)
-    advice = result.rule.recommend(pd.DataFrame({"age": [60, 75], "score": 0}))
+    result = fit(table, covariates=[*idle, "age", "score"], folds=2)
+    advice = result.rule.recommend(table.head(2).assign(age=[60, 75])).reset_index()
     assert list(advice.recommended) == ["b", "a"]
     assert "practically nobody got it where age is above 6" in advice["flags"][1]
     assert {"weak_overlap", "arm_closed"} <= codes(result)
