@@ -27,3 +27,8 @@ class Features(NamedTuple):
 def one_hot(codes: Ints, count: int) -> Floats:
     """(rows, count), with a 1 in each row's column."""
     return (codes[:, None] == np.arange(count)).astype(np.float64)
+
+
+def sums_by(codes: Ints, values: Floats, count: int) -> Floats:
+    """(count, columns) the sums of `values` (rows, columns) over the rows with each code."""
+    return np.stack([np.bincount(codes, column, count) for column in values.T], 1, dtype=np.float64)

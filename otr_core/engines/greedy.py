@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from otr_core.basics.arrays import Bools, Features, Floats, Ints
+from otr_core.basics.arrays import Bools, Features, Floats, Ints, sums_by
 from otr_core.basics.run import Run
 from otr_core.engines.assembly import assemble
 from otr_core.rules.trees import Trees
@@ -63,7 +63,7 @@ def _best_split(
     best, to_beat = None, unsplit + min_gain + slack
     for column, binned in enumerate(bins):
         codes = binned[rows].astype(np.int64)
-        sums = np.stack([np.bincount(codes, row, MOST_CUTS + 1) for row in statistics], axis=1)
+        sums = sums_by(codes, statistics.T, MOST_CUTS + 1)
         present, blanks = np.flatnonzero(sums[:-1, -1]), sums[-1]
         for order in _orders(present, sums, purity) if levels[column] else [present]:
             for blank_left in (False, True) if blanks[-1] else (False,):

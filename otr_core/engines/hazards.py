@@ -46,7 +46,9 @@ class Hazards(NamedTuple):
         cell = arm * (steps + 2) + last + 1  # `last` runs from −1 to `steps`
 
         def by_step(values: Floats) -> Floats:
-            return np.bincount(cell, values, arms * (steps + 2)).reshape(arms, -1)
+            return (
+                np.bincount(cell, values, arms * (steps + 2)).astype(np.float64).reshape(arms, -1)
+            )
 
         def at_risk(values: Floats) -> Floats:
             return np.maximum(by_step(values)[:, ::-1].cumsum(1)[:, ::-1], 1e-300)

@@ -53,7 +53,8 @@ def advise_block(
     scored: ScoredStudy, rules: Sequence[Decider], block: slice, number: int, run: Run
 ) -> HeldOut:
     """Score the rows in `block` of the whole study under `rules`, backwards through the stages."""
-    study, value, advised = scored.study, scored.response, []
+    study, value = scored.study, scored.response
+    advised: list[Advised] = []
     for index in reversed(range(len(rules))):
         stage = study.stages[index]
         reached = np.arange(len(study))[stage.reached]

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
+from numpy.typing import NDArray
 
 from otr_core.basics.arrays import Floats
 from otr_core.basics.errors import InputError
@@ -73,7 +74,7 @@ def _solve(
     identity = np.eye(len(moments[0]))
     inverses = [np.linalg.inv(g + ridge * identity) for g, ridge in zip(grams, ridges, strict=True)]
     arms = list(zip(inverses, grams, moments, ridges, strict=True))
-    common = np.zeros(len(identity))
+    common: NDArray[np.floating] = np.zeros(len(identity))
     if shared:
         # The common vector has its own ridge only where all arms together are too few.
         few = sum(g[-1, -1] for g in grams) < len(identity)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from otr_core.basics.arrays import Floats, one_hot
+from otr_core.basics.arrays import Floats, one_hot, sums_by
 from otr_core.rules.model import Model, Part
 from otr_core.rules.trees import LEAF, Trees
 from otr_core.scoring.scores import Scores
@@ -20,7 +20,7 @@ def readable_tree(
     top, bottom = ratio or (weight * scores.doubly_robust, np.repeat(weight, scores.arms, axis=1))
     leaf = shape.leaves(scores.features.values)[0]
     columns = np.hstack([top, bottom, one_hot(scores.arm, scores.arms), weight])
-    sums = np.stack([np.bincount(leaf, column, len(shape.feature)) for column in columns.T], axis=1)
+    sums = sums_by(leaf, columns, len(shape.feature))
     splits = [node for node in reversed(shape.paths()) if shape.feature[node] != LEAF]
     for node in splits:
         sums[node] = sums[shape.left[node]] + sums[shape.left[node] + 1]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import pdtr, xlogy
 
-from otr_core.basics.arrays import Features, Floats, Ints
+from otr_core.basics.arrays import Features, Floats, Ints, sums_by
 from otr_core.basics.run import Run
 from otr_core.engines.greedy import Purity, grow
 from otr_core.engines.screening import affordable, strongest
@@ -42,12 +42,11 @@ def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...
         purity = Purity(np.c_[got, ~got][some].astype(np.float64), _likelihood, _shares)
         tree = grow(features.take(some), purity, DEPTH, fewest, 0.01 * got.mean(), run)
         leaf, paths = tree.leaves(features.values)[0], tree.paths()
-        counted = (np.ones(len(got)), got, propensities[:, arm])
-        sums = np.array([np.bincount(leaf, each, len(paths)) for each in counted])
+        sums = sums_by(leaf, np.c_[np.ones(len(got)), got, propensities[:, arm]], len(paths))
         barred: set[int] = set()
         for node, path in paths.items():  # parents first, so that the widest bar is kept
             below = [other for other, its in paths.items() if its[: len(path)] == path]
-            people, given, expected = sums[:, below].sum(1)
+            people, given, expected = sums[below].sum(0)
             beyond_chance = pdtr(given, UNLIKELY * shares[arm] * people) < BY_CHANCE
             rare = given < limit * people and (expected < limit * people or beyond_chance)
             if rare and node not in barred:

@@ -48,7 +48,9 @@ def options(rule: StageRule, scale: Scale, x: Floats) -> pd.DataFrame:
         "recommended": chosen,
         "expected": scale.outcomes(decision.response[0]),
         **_lead(rule, scale, decision, np.zeros_like(arms), arms, chosen | closed),
-        "closed_because": [reasons.get(arm, UNTRIED) if closed[arm] else "" for arm in arms],
+        "closed_because": [
+            reasons.get(arm, UNTRIED) if closed[arm] else "" for arm in arms.tolist()
+        ],
     }
     return pd.DataFrame(columns, pd.Index(rule.arms, name="arm"))
 
@@ -102,12 +104,12 @@ def flags(rule: StageRule, x: Floats, unfamiliar: Bools) -> pd.api.extensions.Ex
         raised.append((message, rule.encoder.meets(bar.when, x)))
 
     # People with the same flags share one text, so that a million cost little.
-    joined, index = [""], np.zeros(len(x), np.int64)
+    joined, choice = [""], np.zeros(len(x), np.int64)
     for message, who in raised:
-        before, inverse = np.unique(index[who], return_inverse=True)
-        index[who] = len(joined) + inverse
+        before, inverse = np.unique(choice[who], return_inverse=True)
+        choice[who] = len(joined) + inverse
         joined += [f"{joined[old]}; {message}" if old else message for old in before]
-    return texts(joined, index)
+    return texts(joined, choice)
 
 
 def _lead(

@@ -26,7 +26,8 @@ class Selection(NamedTuple):
 
 
 def select_rows(whole: Source, spec: Spec) -> Selection:
-    source, reasons, findings = whole, [], []
+    source, findings = whole, []
+    reasons: list[str] = []
     reason_of = np.full(len(whole.rows), -1)
 
     def exclude(who: Bools, reason: str, finding: str | None = "rows_excluded") -> None:

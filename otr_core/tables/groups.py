@@ -32,7 +32,7 @@ def grouping(column: Input, values: Floats) -> Grouping:
     else:
         quartiles = np.quantile(values[~blank], [0.25, 0.5, 0.75], method="lower")
         places = np.unique(np.searchsorted(distinct, quartiles).clip(max=len(distinct) - 2))
-        cuts = [roundest_between(distinct[at], distinct[at + 1]) for at in places]
+        cuts = [roundest_between(distinct[at], distinct[at + 1]) for at in places.tolist()]
         shown = [column.show(cut) for cut in cuts]
         between = [f"above {low}, up to {high}" for low, high in pairwise(shown)]
         labels = [f"up to {shown[0]}", *between, f"above {shown[-1]}"]
