@@ -124,6 +124,13 @@ def test_a_covariate_barred_from_the_rule_still_adjusts(method):
     assert rule.effects(PEOPLE[["age"]])["b"].mean() == pytest.approx(-1, abs=0.5)
 
 
+def test_with_no_covariate_everyone_gets_the_best_arm(method):
+    rule = rule_for(
+        method, trial(60).assign(y=lambda t: t.score + 4 * (t.arm == "b")), covariates=[]
+    )
+    assert set(rule.recommend(PEOPLE).recommended) == {"b"}
+
+
 def test_a_refit_is_identical_and_a_saved_rule_advises_alike(method, tmp_path):
     usual_rule(method).save(tmp_path / "rule.otr")
     assert rule_for(method).to_bytes() == (tmp_path / "rule.otr").read_bytes()

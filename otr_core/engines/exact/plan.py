@@ -21,6 +21,8 @@ def choose(
     columns: list[Column], arms: int, depth: int, min_leaf: int, grid: int | None, allowance: float
 ) -> Plan:
     """Coarsen the grid first, and only then look less far ahead. Failing all, the cheapest."""
+    if not columns:
+        return Plan(grid, depth, 1e-6)
     rows = len(columns[0].ranks)
     plan = Plan(grid, 0, 1e-6)  # depth 0 asks for no search
     for lookahead in range(depth, 0, -1):
