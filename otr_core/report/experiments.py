@@ -30,7 +30,7 @@ def change_table(changes: pd.DataFrame) -> pd.DataFrame:
         size, answer = f"{row.estimate:+.1%}", "Too few data sets"
         if row.datasets > 1:
             size += f" ({row.low:+.1%} to {row.high:+.1%})"
-            answer = f"Yes, {'smaller' if row.high < 0 else 'larger'}" if row.real else "Not proven"
+            answer = f"Yes, {'better' if row.high < 0 else 'worse'}" if row.real else "Not proven"
         rows.append((change_label(row), row.group, size, answer))
     return pd.DataFrame(rows, columns=["Comparison", "Group", "Change in error", "Real?"])
 
