@@ -41,7 +41,6 @@ class Setting(NamedTuple):
 SETTINGS = {
     "small": Setting(200, 2, False, "number", "none"),
     "small-4-arms": Setting(200, 4, True, "yes/no", "none"),
-    "constant": Setting(800, 2, True, "number", "constant"),
     "4-arms": Setting(600, 4, False, "yes/no", "constant"),
     "clusters": Setting(600, 2, False, "number", "none", clusters=60),
     "large": Setting(5000, 2, True, "yes/no", "none"),

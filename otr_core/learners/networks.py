@@ -139,6 +139,8 @@ def r_network(scores: Scores, options: CrossFittedOptions, run: Run) -> Model:
 def _task(sample: Sample, options: NetworkOptions, role: ArmRole, targeted: bool) -> Task:
     basis, router = Basis.linear(sample.features), _router(sample) if options.group_heads else None
     heads, ntk = 1 if router is None else router.heads, options.parameterization == "ntk"
+    if role == "input" and not basis.width:
+        role = "head"  # with no other input every unit starts at exactly 0, and never learns
     shape = Shape(role, sample.arms, heads, padded(basis.width), options.width, targeted, ntk)
     if (weights := shape.weight_count() * options.folds) > MOST_WEIGHTS:
         raise InputError(

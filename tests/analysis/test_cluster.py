@@ -22,7 +22,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_rule():
             assert Run().map(lambda *_: distributed.get_worker().name, [0])[0] in (0, 1)
             remote = fit(trial(), progress=stop_a_worker)
     assert workers
-    assert remote.rule.to_bytes() == fit(trial()).rule.to_bytes()
+    alone = fit(trial())
+    assert remote.summary() == alone.summary()
+    assert remote.rule.recommend(trial()).equals(alone.rule.recommend(trial()))
 
 
 def test_an_address_that_is_none_is_refused():

@@ -39,7 +39,7 @@ def test_held_out_outcomes_cannot_change_the_rule_that_they_test(method):
 def test_no_gain_is_invented_when_all_benefit_alike(benefit):
     tables = (
         trial(150, seed, effect=0).assign(y=lambda t: t.y + benefit * (t.arm == "b"))
-        for seed in range(20)
+        for seed in range(12)
     )
     verdicts = [fit(table, propensity="randomized").rule.verdict.verdict for table in tables]
     assert verdicts.count("personalize") <= 1

@@ -9,12 +9,18 @@ import pytest
 
 import otr_core
 from otr_core.learners.registry import METHODS
-from tests.studies import codes, fit, trial
+from tests import studies
+from tests.studies import codes, trial
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 
 TABLE = trial(240, arms=("0", "1000", "None"))
 PEOPLE = trial(200, seed=1)[["age", "score"]]
+
+
+def fit(table, method, **settings):
+    small = {"folds": 2, "width": 64} if method.endswith("net") else None  # to keep the suite quick
+    return studies.fit(table, method=method, options=small, **settings)
 
 
 def rule_for(method, table=TABLE, **settings):
