@@ -37,7 +37,7 @@ class Verdict(Struct, frozen=True):
             return "No causal verdict: the arms went to people too different to compare"
         if self.verdict == "personalize":
             return "Personalizing helps"
-        best = f"the best single choice is {self.best_arm}" + ", by an unproven margin" * bool(
+        best = f"the best single choice is “{self.best_arm}”" + ", by an unproven margin" * bool(
             self.rivals
         )
         return f"No proven gain from personalizing; {best}"

@@ -19,20 +19,6 @@ from otr_core.tables.layout import Grid, to_table
 
 Source = str | os.PathLike[str] | bytes | BinaryIO
 
-EXTENSIONS = (
-    "csv",
-    "tsv",
-    "txt",
-    "gz",
-    "xlsx",
-    "xlsm",
-    "parquet",
-    "sav",
-    "zsav",
-    "dta",
-    "sas7bdat",
-    "xpt",
-)
 # Files are told apart by how they begin, because their names are often wrong.
 SIGNATURES = {
     b"PK\x03\x04": "xlsx",
