@@ -1,8 +1,9 @@
-"""Time and memory at scale: `python -m benchmarks.speed [NAME ...]`
+"""Every speed target: `python -m benchmarks.speed [NAME ...]`
 
 Each measurement runs in a process of its own, so that its peak memory is its own.
 """
 
+import argparse
 import resource
 import subprocess
 import sys
@@ -107,7 +108,30 @@ def measured(name: str) -> str:
     return f"| {label} | {seconds} | {peak:.1f} GB |"
 
 
+# The rest of the table comes from these benchmarks. Peers that are not installed are skipped.
+OTHERS = {
+    "grf": "regret twelve --seeds 1 --methods auto,auto+evidence,grf,policytree",
+    "econml": "regret round_regions --rows 50000 --seeds 1 --methods auto+evidence,econml",
+    "app": "web_app start pages",
+    "desk": "desk",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[*WORK, *OTHERS])
+    parser.add_argument("--python", default=sys.executable, help="one with econml")
+    parser.add_argument("--rscript", default="Rscript", help="one with grf and policytree")
+    given = parser.parse_args()
+    for name in given.names:
+        if name in WORK:
+            with ProcessPoolExecutor(1) as process:
+                print(process.submit(measured, name).result(), flush=True)
+            continue
+        module, *flags = OTHERS[name].split()
+        flags += ["--python", given.python, "--rscript", given.rscript] * (module == "regret")
+        subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *flags], check=True)
+
+
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or WORK:
-        with ProcessPoolExecutor(1) as process:
-            print(process.submit(measured, chosen).result(), flush=True)
+    main()
