@@ -7,7 +7,6 @@ import pandas as pd
 
 from otr_core.basics.arrays import Floats, one_hot
 from otr_core.basics.findings import Finding
-from otr_core.policy.support import UNLIKELY
 from otr_core.rules.basis import Basis, Term
 from otr_core.rules.encoder import Encoder
 from otr_core.rules.stage import Bar
@@ -16,6 +15,7 @@ from otr_core.scoring.crossfit import ScoredStudy, propensity_floor, rarity_limi
 # Overlap fails broadly if most people had only one realistic arm, or if the covariates leave less
 # than this share of the uncertainty about who got what.
 LEAST_UNCERTAINTY = 0.15
+UNLIKELY = 0.2  # of the arm's overall share: 10% with two equal arms
 NOTABLE_SHARE = 0.05  # of people for whom an arm was unlikely
 WEAK_EFFECTIVE_SHARE = 0.5
 BINS = 40

@@ -1,21 +1,25 @@
 """Closes an arm to people like whom practically nobody got it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import pdtr, xlogy
 
-from otr_core.basics.arrays import Features, Floats, Ints, sums_by
+from otr_core.basics.arrays import Bools, Features, Floats, Ints
 from otr_core.basics.run import Run
 from otr_core.engines.greedy import Purity, grow
 from otr_core.engines.screening import affordable, strongest
 from otr_core.rules.basis import Basis
 from otr_core.rules.conditions import conditions_to, in_words
 from otr_core.rules.stage import Bar
+from otr_core.rules.trees import LEAF, Trees
 from otr_core.scoring.crossfit import rarity_limits
 from otr_core.tables.study import Stage
 
-UNLIKELY = 0.2  # of the arm's overall share: 10% with two equal arms
 LEAST_EXPECTED = 8  # people who would have got the arm, at its overall share
-BY_CHANCE = 1e-6  # small enough to allow for the leaf having been searched for
+# Poisson tail chances, small enough to allow for the node having been searched for.
+SHOWN = 0.01
+BY_CHANCE = 1e-8
 DEPTH = 4
 MOST_TERMS = 24
 
@@ -23,8 +27,7 @@ MOST_TERMS = 24
 def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...]:
     """Nodes of a tree of who got each arm, in which practically nobody did.
 
-    The tree seeks out such nodes, so either the cross-fitted chances must agree, or the count must
-    be too low even for an unlikely arm. Outcomes play no part, so these bars may serve every fold.
+    Outcomes play no part, so these bars may serve every fold.
     """
     features = stage.features.take(stage.reached).select(stage.usable)
     shares, some = (
@@ -41,20 +44,37 @@ def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...
             continue
         purity = Purity(np.c_[got, ~got][some].astype(np.float64), _likelihood, _shares)
         tree = grow(features.take(some), purity, DEPTH, fewest, 0.01 * got.mean(), run)
-        leaf, paths = tree.leaves(features.values)[0], tree.paths()
-        sums = sums_by(leaf, np.c_[np.ones(len(got)), got, propensities[:, arm]], len(paths))
-        barred: set[int] = set()
-        for node, path in paths.items():  # parents first, so that the widest bar is kept
-            below = [other for other, its in paths.items() if its[: len(path)] == path]
-            people, given, expected = sums[below].sum(0)
-            beyond_chance = pdtr(given, UNLIKELY * shares[arm] * people) < BY_CHANCE
-            rare = given < limit * people and (expected < limit * people or beyond_chance)
-            if rare and node not in barred:
-                barred.update(below)
-                when = conditions_to(tree, encoder, node)
-                reason = f"practically nobody got it where {in_words(when, encoder)}"
-                bars.append(Bar(arm, when, reason, learned=True))
+        for node in _empty_nodes(tree, features.values, got, limit):
+            when = conditions_to(tree, encoder, node)
+            reason = f"practically nobody got it where {in_words(when, encoder)}"
+            bars.append(Bar(arm, when, reason, learned=True))
     return tuple(bars)
+
+
+def _empty_nodes(tree: Trees, x: Floats, got: Bools, limit: float) -> Iterator[int]:
+    """The widest nodes with a share below `limit`. A run of zeros where an arm merely tails off is
+    chance, so the count must either prove that share, or fall off a cliff from those next to it."""
+    leaf, paths = tree.leaves(x)[0], tree.paths()
+
+    def inside(node: int) -> Bools:
+        depth = len(paths[node])
+        return np.array([paths[other][:depth] == paths[node] for other in range(len(paths))])[leaf]
+
+    splits = [0] * bool(tree.feature[0] != LEAF)
+    for parent in splits:  # grows as it is walked
+        children = int(tree.left[parent]), int(tree.left[parent]) + 1
+        for node, sibling in (children, children[::-1]):
+            own = got[inside(node)]
+            if own.mean() < limit:
+                beside = np.flatnonzero(inside(sibling))
+                if tree.level_set[parent] < 0:
+                    distance = np.abs(x[beside, tree.feature[parent]] - tree.threshold[parent])
+                    beside = beside[np.argsort(distance, kind="stable")[: len(own)]]
+                proven, cliff = pdtr(own.sum(), len(own) * np.array([limit, got[beside].mean()]))
+                if proven < SHOWN or cliff < BY_CHANCE:
+                    yield node
+                    continue
+            splits += [node] * bool(tree.feature[node] != LEAF)
 
 
 def _telling(features: Features, propensities: Floats) -> Ints:

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import scenarios
 from otr_core.rules.regions import decision_intervals
 from tests.studies import codes, fit, trial
 
@@ -83,3 +84,12 @@ def test_a_rule_on_fewer_covariates_keeps_a_curved_effect():
     table["y"] += np.where((table.age - 50).abs() < 15, 2, -2) * (table.arm == "b")
     rule = fit(table, method="auto", rule_covariates=["age"], evaluate=False).rule
     assert list(rule.recommend(pd.DataFrame({"age": [25, 50, 75]})).recommended) == ["a", "b", "a"]
+
+
+def test_a_small_study_closes_an_arm_at_a_cliff_but_not_where_it_tails_off():
+    cliff = rising_benefit(400).assign(arm=lambda t: t.arm.where(t.age < 68, "a"))
+    (bar,) = fit(cliff, evaluate=False).rule.stage().bars
+    assert bar.when[0].value == pytest.approx(68, abs=1.5)
+    for seed in range(5):
+        tailing = scenarios.sample("one_confounder", seed)
+        assert not fit(tailing, covariates=["x1"], evaluate=False).rule.stage().bars
