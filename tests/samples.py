@@ -6,7 +6,8 @@ from otr_core.basics.arrays import Features
 from otr_core.basics.run import Run
 from otr_core.basics.units import Units
 from otr_core.scoring import nuisances
-from otr_core.scoring.scores import Sample, Scores, doubly_robust
+from otr_core.scoring.crossfit import score_sample
+from otr_core.scoring.scores import Sample
 
 
 def numbers(x):
@@ -21,17 +22,8 @@ def sample_of(features, arm, response, arms=2, units=None, **more):
 
 
 def scores_of(sample):
-    run, everyone = Run(), np.ones(len(sample.arm), bool)
+    run = Run()
     chances = nuisances.class_probabilities(
         sample.features, sample.arm, sample.arms, sample.units.weight, sample.fold, run
     ).clip(0.01)
-    members = nuisances.member_predictions(sample, everyone, run)
-    predictions = nuisances.stacked_predictions(sample, everyone, members, run)
-    return Scores(
-        **vars(sample),
-        propensities=chances,
-        predictions=predictions,
-        doubly_robust=doubly_robust(sample.arm, sample.response, chances, predictions),
-        prices=np.zeros(sample.arms),
-        members=members,
-    )
+    return score_sample(sample, chances, run)

@@ -73,10 +73,9 @@ def _learn_and_advise(
 ) -> Trial:
     training, number, block = task
     regime = learn_regime(training, recipe, run)
-    tested = block.stop > block.start
-    return regime, advise_block(
-        whole, regime.rules, block, number, run.part(1, 1)
-    ) if tested else None
+    if block.stop == block.start:  # the rule from all rows has nobody left to advise
+        return regime, None
+    return regime, advise_block(whole, regime.rules, block, number, run.part(1, 1))
 
 
 def _conclude(ground: Groundwork, trials: dict[str, list[Trial]], run: Run) -> Result:

@@ -68,22 +68,26 @@ def _scores(
     study: Study, index: int, response: Floats, fold: Ints, propensities: Floats, run: Run
 ) -> Scores:
     stage = study.stages[index]
-    sample = stage_sample(study, stage, response, fold)
+    bounded = np.maximum(propensities, propensity_floor(stage, propensities))
+    return score_sample(_sample(study, stage, response, fold), bounded, run)
+
+
+def score_sample(sample: Sample, propensities: Floats, run: Run) -> Scores:
+    """Cross-fit the outcome models. `propensities` (rows, arms) are already bounded."""
     everyone = np.ones(len(sample.arm), bool)
     members = member_predictions(sample, everyone, run)
     predictions = stacked_predictions(sample, everyone, members, run)
-    bounded = np.maximum(propensities, propensity_floor(stage, propensities))
     return Scores(
         **vars(sample),
-        propensities=bounded,
+        propensities=propensities,
         predictions=predictions,
-        doubly_robust=doubly_robust(sample.arm, sample.response, bounded, predictions),
+        doubly_robust=doubly_robust(sample.arm, sample.response, propensities, predictions),
         prices=np.zeros(sample.arms),
         members=members,
     )
 
 
-def stage_sample(study: Study, stage: Stage, response: Floats, fold: Ints) -> Sample:
+def _sample(study: Study, stage: Stage, response: Floats, fold: Ints) -> Sample:
     rows, group = stage.reached, study.group
     usable = {stage.encoder.inputs[column].name: int(column) for column in stage.usable}
     return Sample(
