@@ -10,10 +10,13 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from otr_core.basics.errors import InputError
-from pages.shared import guard, jobs, state, text, warm_up
+from otr_core.hosting import desk_only
+from pages.server import guard, warm_up
+from pages.session import jobs
+from pages.views import text
 
 ROOT = Path(__file__).parent
-LOGO = (ROOT / "pages/shared/logo.svg").read_text()
+LOGO = (ROOT / "pages/views/logo.svg").read_text()
 ICON = LOGO.replace("190", "32")  # the mark without the name
 
 # Each page's file in pages/, its title and its icon.
@@ -36,7 +39,7 @@ DESK = USE[:1]  # all that a desk-only server offers
 def main() -> None:
     st.set_page_config("OTR Advisor", ICON, layout="wide", initial_sidebar_state=230)
     st.logo(LOGO, size="large", icon_image=ICON)
-    st.html(ROOT / "pages/shared/style.css")
+    st.html(ROOT / "pages/views/style.css")
     sections = {"Learn a rule": LEARN, "Use a rule": USE, "Go further": FURTHER}
     page = st.navigation(
         {
@@ -44,7 +47,7 @@ def main() -> None:
                 st.Page(ROOT / f"pages/{name}.py", title=title, icon=f":material/{icon}:")
                 for name, title, icon in pages
             ]
-            for section, pages in ({"": DESK} if state.desk_only() else sections).items()
+            for section, pages in ({"": DESK} if desk_only() else sections).items()
         },
         expanded=True,
     )
@@ -75,7 +78,7 @@ async def forget_departed_visitors() -> None:
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     guard.keep_uploads_off_disk()
     guard.keep_cells_out_of_logs()
-    if not state.desk_only():
+    if not desk_only():
         warm_up.schedule()
     sweeper = asyncio.create_task(forget_departed_visitors())
     yield

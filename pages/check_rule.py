@@ -15,11 +15,12 @@ from otr_core.report.sentences import verdict_tone
 from otr_core.rules.conditions import in_words
 from otr_core.rules.rule import Rule
 from otr_core.tables.mapping import build_study
-from pages.shared import jobs, text, widgets
-from pages.shared.conditions import condition_form
-from pages.shared.rule_choice import need_rule
-from pages.shared.state import visit
-from pages.shared.upload import table_uploader
+from pages.forms.conditions import condition_form
+from pages.forms.rule_choice import need_rule
+from pages.forms.upload import table_uploader
+from pages.session import jobs
+from pages.session.state import visit
+from pages.views import progress_bar, text, widgets
 
 Request = tuple[Rule | WrittenRule, pd.DataFrame, dict[str, Any]]
 MOST_CLAUSES = 8
@@ -112,7 +113,7 @@ rule, table, settings = sources[
 ]()
 # An answer is shown only beside the very rule, table and settings that it belongs to.
 found: list[RuleCheck] = visit().remember("check", table, (rule, settings), list)
-jobs.watch("check")
+progress_bar.watch("check")
 if found:
     show(found[0])
 elif not jobs.running("check"):

@@ -10,9 +10,9 @@ from otr_core.basics.errors import InputError
 from otr_core.report.figures import checks as figures
 from otr_core.report.figures.theme import Exhibit
 from otr_core.report.sentences import tone
-from pages.shared import text, widgets
-from pages.shared.fitting import check_exhibits, ranking_exhibits
-from pages.shared.state import visit
+from pages.session.fitting import check_exhibits, ranking_exhibits
+from pages.session.state import visit
+from pages.views import text, widgets
 
 BADGES: dict[str, tuple[str, Any, str]] = {
     "good": ("Fine", "green", "check"),
@@ -50,7 +50,8 @@ def show(result: Result, check: Check) -> None:
         text.aside(f"What to do: {check.next_step}")
     for shown in pictures(result, check):
         widgets.chart(shown.figure)
-        text.aside(f"{shown.title}{'.' * shown.title[-1].isalnum()} {shown.caption}")
+        title = f"{shown.title}." if shown.title[-1].isalnum() else shown.title
+        text.aside(f"{title} {shown.caption}")
 
 
 widgets.header("Checks", "How far the result can be trusted. These support its one verdict.")

@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from otr_core.hosting import sign_in
 from otr_core.tables.examples import EXAMPLES, Example
-from pages.shared import text, upload, widgets
-from pages.shared.reading import described, reading_view
-from pages.shared.state import shared_server, visit
+from pages.forms import upload
+from pages.forms.reading import described, reading_view
+from pages.session.state import visit
+from pages.views import text, widgets
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
 EXAMPLES_ACROSS = 2
@@ -43,7 +45,7 @@ uploaded = upload.table_uploader(
     "Past cases: a row per person, with what they got, what happened, and what was known before",
     "cases",
 )
-where = "your organization's server" if shared_server() else "this computer"
+where = "your organization's server" if sign_in() else "this computer"
 st.caption(
     f":material/lock: Your table stays in the memory of {where}. It is sent nowhere else, and "
     "never written to disk."

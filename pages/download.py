@@ -6,14 +6,15 @@ from pathlib import PurePath
 import streamlit as st
 
 from otr_core.basics.errors import InputError
+from otr_core.hosting import library
 from otr_core.report.sentences import tone
 from otr_core.report.tree import tree_sentences
 from otr_core.rules.exports import DIALECTS, FORMATS
 from otr_core.rules.library import SUFFIX, add_rule, file_stem, saved_rules
 from otr_core.rules.rule import Rule
-from pages.shared import text, widgets
-from pages.shared.rule_choice import is_just_fitted, need_rule
-from pages.shared.state import library, visit
+from pages.forms.rule_choice import is_just_fitted, need_rule
+from pages.session.state import visit
+from pages.views import text, widgets
 
 
 def report(stem: str) -> None:
@@ -68,7 +69,8 @@ def rule_file(rule: Rule, stem: str) -> None:
 def exports(rule: Rule, stem: str) -> None:
     st.subheader("To use it without this app", anchor=False)
     stage = widgets.choose_stage(len(rule.stages), "export stage")
-    stem += f" decision {stage}" * (len(rule.stages) > 1)
+    if len(rule.stages) > 1:
+        stem += f" decision {stage}"
     short = rule.short_trees.get(stage)
     if short:
         text.say(
@@ -87,10 +89,10 @@ def exports(rule: Rule, stem: str) -> None:
                 dialect = st.selectbox("Database", list(DIALECTS), format_func=DIALECTS.__getitem__)
             shortened = bool(short) and not kind.any_rule
             make = partial((rule.short_tree() if shortened else rule).export, name, stage, dialect)
-            file_name = f"{stem}{' short tree' * shortened}{kind.suffix}".replace(" ", "_")
-            widgets.download(
-                f"Download the {kind.title}{' (short tree)' * shortened}", make, file_name
-            )
+            label, file_name = f"Download the {kind.title}", stem
+            if shortened:
+                label, file_name = f"{label} (short tree)", f"{stem} short tree"
+            widgets.download(label, make, file_name.replace(" ", "_") + kind.suffix)
 
 
 widgets.header("Download", "Hand the rule to those who will approve it and use it.")

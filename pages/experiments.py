@@ -12,9 +12,10 @@ from otr_core.learners.registry import METHODS
 from otr_core.report import experiments as tables
 from otr_core.report.figures import experiments as figures
 from otr_core.tables.known_effects import SIMULATIONS, KnownStudy, arms_of
-from pages.shared import jobs, text, widgets
-from pages.shared.methods import title
-from pages.shared.state import visit
+from pages.forms.methods import title
+from pages.session import jobs
+from pages.session.state import visit
+from pages.views import progress_bar, text, widgets
 
 OWN = "My table, which has columns of true effects"
 SIDES = {"test": "Test rows", "training": "Training rows"}
@@ -129,7 +130,7 @@ if st.button(
 ):
     jobs.start(JOB, lambda progress: run_experiment([make(design)], design, progress))
     st.rerun()
-if job := jobs.watch(JOB):
+if job := progress_bar.watch(JOB):
     st.session_state["experiment found"] = job.value
 if "experiment found" in st.session_state:
     show(st.session_state["experiment found"])

@@ -5,11 +5,12 @@ from typing import Literal
 import streamlit as st
 
 from otr_core.basics.spec import Spec
-from pages.shared import jobs, text, widgets
-from pages.shared.fitting import start_fit
-from pages.shared.form import Form
-from pages.shared.methods import ask_method
-from pages.shared.state import visit
+from pages.forms.form import Form
+from pages.forms.methods import ask_method
+from pages.session import jobs
+from pages.session.fitting import start_fit
+from pages.session.state import visit
+from pages.views import progress_bar, text, widgets
 
 
 def question(spec: Spec) -> str:
@@ -20,7 +21,9 @@ def question(spec: Spec) -> str:
     if spec.event is not None:
         aim = f"a {'longer' if spec.better == 'higher' else 'shorter'} “{spec.outcome}”"
     known = [name for stage in spec.decisions for name in stage.covariates]
-    listed = ", ".join(known[:12]) + f" and {len(known) - 12} more" * (len(known) > 12)
+    listed = ", ".join(known[:12])
+    if len(known) > 12:
+        listed += f" and {len(known) - 12} more"
     return f"How should {decisions} be chosen for {aim}, knowing {listed}?"
 
 
@@ -44,5 +47,5 @@ with st.container(horizontal=True):
         st.rerun()
     if up_to_date:
         widgets.go_to("results", "See the results")
-if jobs.watch("fit"):
+if progress_bar.watch("fit"):
     widgets.open_page("results")

@@ -6,8 +6,8 @@ import streamlit as st
 
 from otr_core.report.figures.groups import exhibits
 from otr_core.report.groups import gap_table, group_table
-from pages.shared import text, widgets
-from pages.shared.state import visit
+from pages.session.state import visit
+from pages.views import text, widgets
 
 widgets.header("Groups", "Does the rule serve every group of people well?")
 result = widgets.need_result()

@@ -17,10 +17,10 @@ from otr_core.rules.advice import beside
 from otr_core.rules.drift import drift
 from otr_core.rules.encoder import Input
 from otr_core.rules.rule import Rule
-from pages.shared import text, widgets
-from pages.shared.rule_choice import need_rule
-from pages.shared.state import visit
-from pages.shared.upload import table_uploader
+from pages.forms.rule_choice import need_rule
+from pages.forms.upload import table_uploader
+from pages.session.state import visit
+from pages.views import text, widgets
 
 MOST_LISTED = 20_000
 NARROW_LABEL = 16  # letters that fit in half of the form
@@ -126,10 +126,10 @@ def cohort(rule: Rule, stage: int) -> None:
     listed = cohort_list(rule, people.head(MOST_LISTED), advice.head(MOST_LISTED))
     wide = {"Flags": st.column_config.Column(width="large")} if advice["flags"].any() else None
     st.dataframe(listed, hide_index=True, placeholder="", column_config=wide)
-    shown = f"The first {MOST_LISTED:,} are listed; the downloads hold all. " * (
-        len(people) > MOST_LISTED
-    )
-    st.caption(f"{shown}Click a column's name to sort by it.")
+    hint = "Click a column's name to sort by it."
+    if len(people) > MOST_LISTED:
+        hint = f"The first {MOST_LISTED:,} are listed; the downloads hold all. {hint}"
+    st.caption(hint)
     with st.container(horizontal=True):
         widgets.download(
             "Download as CSV", lambda: to_csv(beside(people, advice)), "recommendations.csv", True
@@ -139,7 +139,7 @@ def cohort(rule: Rule, stage: int) -> None:
         )
 
 
-st.html(Path(__file__).with_name("shared") / "desk.css")
+st.html(Path(__file__).with_name("views") / "desk.css")
 st.title("Recommend", anchor=False)
 rule = need_rule()
 text.notice(tone(rule), f"{rule.headline}.")

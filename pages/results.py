@@ -11,9 +11,11 @@ from otr_core.report.sentences import PROCEDURE_NOTE, amount, tone, verdict_sent
 from otr_core.report.tree import price_of_tree
 from otr_core.rules.rule import Rule
 from otr_core.rules.verdict import Verdict
-from pages.shared import jobs, methods, rule_views, text, widgets
-from pages.shared.fitting import start_fit, verdict_exhibits
-from pages.shared.state import visit
+from pages.forms import methods
+from pages.session import jobs
+from pages.session.fitting import start_fit, verdict_exhibits
+from pages.session.state import visit
+from pages.views import rule_views, text, widgets
 
 
 def in_short(rule: Rule) -> list[str]:
@@ -68,7 +70,8 @@ def is_it_better(result: Result) -> None:
     if verdict := result.rule.verdict:
         widgets.exhibit(value.gains(result.rule, verdict))
         widgets.exhibit(value.values(result.rule, verdict))
-        text.aside(" ".join([*verdict_sentences(result.rule)[:2] * verdict.causal, PROCEDURE_NOTE]))
+        gains = verdict_sentences(result.rule)[:2] if verdict.causal else []
+        text.aside(" ".join([*gains, PROCEDURE_NOTE]))
     drawn, spec = verdict_exhibits(visit(), result), result.study.spec
     for name, central in (
         ("survival", True),

@@ -9,11 +9,12 @@ from otr_core.basics.spec import Spec
 from otr_core.columns.writing import to_csv
 from otr_core.tables.mapping import build_study
 from otr_core.tables.study import Study
-from pages.shared import roles, text, widgets
-from pages.shared.form import Form
-from pages.shared.reading import ask_corrections, described
-from pages.shared.refinements import ask_refinements
-from pages.shared.state import visit
+from pages.forms import roles
+from pages.forms.form import Form
+from pages.forms.reading import ask_corrections, described
+from pages.forms.refinements import ask_refinements
+from pages.session.state import visit
+from pages.views import text, widgets
 
 ASKED_ELSEWHERE = ("kinds", "recode", "method", "options", "compare", "folds", "seed", "evaluate")
 
@@ -77,7 +78,7 @@ def show_study(study: Study) -> None:
         sizes, stage = study.arm_sizes(number), study.stages[number - 1]
         sizes = sizes.loc[:, sizes.any()].reset_index()
         sizes.loc[stage.reference, "arm"] += " (reference)"
-        names = {"arm": "Arm" + f" at decision {number}" * (len(study.stages) > 1)}
+        names = {"arm": f"Arm at decision {number}" if len(study.stages) > 1 else "Arm"}
         names |= {"people": "People", "missing_outcome": "Outcome missing", "events": "Events"}
         widgets.table(sizes.rename(columns=names))
     text.findings(study.findings)

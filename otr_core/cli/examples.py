@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from otr_core.cli import console
-from otr_core.cli.serve import default_library
+from otr_core.hosting import library
 
 
 def register(commands: console.Commands) -> None:
@@ -22,5 +22,5 @@ def examples(given: argparse.Namespace) -> None:
 
     for name, example in EXAMPLES.items():
         rule = run(example.table(), example.spec).rule
-        path = add_example(given.models or default_library(), name, rule)
+        path = add_example(given.models or library(), name, rule)
         console.say(f"{path}: {rule.headline}")

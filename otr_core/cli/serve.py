@@ -1,7 +1,6 @@
 """`otr` alone: the web app."""
 
 import argparse
-import ipaddress
 import logging
 import os
 import socket
@@ -9,39 +8,14 @@ import sys
 import threading
 import time
 import webbrowser
-from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from otr_core.basics.errors import InputError
+from otr_core.hosting import APP_FOLDER, DESK_ONLY, MODELS, is_loopback, sign_in
 
-# The environment variables through which the pages learn how they were started.
-MODELS = "OTR_MODELS"
-DESK_ONLY = "OTR_DESK_ONLY"
-
-PACKAGE = Path(__file__).resolve().parents[1]
-IN_CHECKOUT = (PACKAGE.parent / "pages/shared/state.py").is_file()
-# An editable install holds a stale copy of the app, so a checkout's own comes first.
-APP_FOLDER = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "web"
 USUAL_PORTS = range(8501, 8601)
-PROVIDER_KEYS = (
-    "redirect_uri",
-    "cookie_secret",
-    "client_id",
-    "client_secret",
-    "server_metadata_url",
-)
-
-
-class SignIn(NamedTuple):
-    address: str  # at which users reach the server
-    allowed_users: frozenset[str]
-
-    def admits(self, claims: Mapping[str, Any]) -> bool:
-        unverified = str(claims.get("email_verified")).lower() == "false"
-        return not unverified and str(claims.get("email", "")).lower() in self.allowed_users
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -54,37 +28,6 @@ def register(parser: argparse.ArgumentParser) -> None:
     app.add_argument("--desk-only", action="store_true", help="only advise, from the library")
     app.add_argument("--host", default="127.0.0.1", help="beyond this machine, needs sign-in")
     parser.set_defaults(run=serve)
-
-
-def default_library() -> Path:
-    return APP_FOLDER / "models" if IN_CHECKOUT else Path.home() / "OTR Advisor rules"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def sign_in() -> SignIn | None:
-    """From Streamlit's secrets.toml. Half a set-up is refused, lest it pass for a whole one."""
-    import streamlit as st
-
-    if not st.secrets.load_if_toml_exists():
-        if any(Path(path).is_file() for path in st.get_option("secrets.files")):
-            raise InputError("Streamlit's secrets.toml cannot be read: it is not valid TOML.")
-        return None
-    if not {"auth", "access"} & set(st.secrets):
-        return None
-    provider, users = st.secrets.get("auth", {}), st.secrets.get("access", {}).get("allowed_users")
-    lacking = [f"[auth] {key}" for key in PROVIDER_KEYS if not provider.get(key)]
-    if not users or not isinstance(users, list) or not all(users):
-        lacking.append("[access] allowed_users, a list of e-mail addresses")
-    if lacking:
-        raise InputError(f"Sign-in is not fully set up. secrets.toml lacks: {'; '.join(lacking)}.")
-    address = provider["redirect_uri"].removesuffix("/oauth2callback")
-    return SignIn(address, frozenset(str(user).lower() for user in users))
 
 
 def serve(given: argparse.Namespace) -> None:

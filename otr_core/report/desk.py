@@ -74,7 +74,7 @@ def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sh
 
 
 def sheet_html(rule: Rule, rule_name: str, sheet: Sheet, stage: int = 1) -> str:
-    """A fragment of a page, which pages/shared/desk.css styles."""
+    """A fragment of a page, which pages/views/desk.css styles."""
     unproven = rule.verdict is not None and rule.verdict.verdict == "no_proven_gain"
     return template(__package__, "advice.html").render(
         rule=rule,

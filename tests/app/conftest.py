@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.browser import ROOT, launch_chromium, server
-from pages.shared.state import Visit
+from pages.session.state import Visit
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import app
 from benchmarks.browser import Driver
 from otr_core.analysis.fitting import run
 from otr_core.tables.examples import EXAMPLES
-from pages.shared.jobs import UNEXPECTED
+from pages.session.jobs import UNEXPECTED
 from tests.app.provider import mock_provider
 
 COVARIATE = "![dose](http://image.invalid/a.png) **mg**"

@@ -14,7 +14,7 @@ from otr_core.basics.spec import Spec
 from otr_core.cli import main
 from otr_core.learners.registry import METHODS
 from otr_core.tables.examples import EXAMPLES
-from pages.shared import fitting
+from pages.session import fitting
 
 VIEWS = [
     "Is it better?",

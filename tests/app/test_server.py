@@ -13,11 +13,13 @@ from starlette.responses import PlainTextResponse
 
 import app
 from benchmarks.browser import ROOT
+from otr_core import hosting
 from otr_core.cli import main, serve
-from pages.shared import guard, text
+from pages.server import guard
+from pages.views import text
 
 AUTH = "[auth]\n" + "".join(
-    f'{key} = "https://otr.invalid/oauth2callback"\n' for key in serve.PROVIDER_KEYS
+    f'{key} = "https://otr.invalid/oauth2callback"\n' for key in hosting.PROVIDER_KEYS
 )
 ACCESS = '[access]\nallowed_users = ["Advisor@example.org"]\n'
 
@@ -69,14 +71,14 @@ def test_other_machines_are_refused_without_a_whole_sign_in(launch, capsys, secr
 def test_with_sign_in_it_answers_to_the_name_that_the_provider_knows(launch):
     status, options = launch(AUTH + ACCESS, "--host", "0.0.0.0")
     assert status == 0 and "otr.invalid" in options["server.allowedHosts"]
-    access = serve.sign_in()
+    access = hosting.sign_in()
     assert access.admits({"email": "advisor@EXAMPLE.org"})
     assert not access.admits({"email": "advisor@example.org", "email_verified": False})
     assert not access.admits({"email": "other@example.org"}) and not access.admits({})
 
 
 def test_with_sign_in_no_page_runs_without_it(open_app, turn_to, words, monkeypatch):
-    monkeypatch.setattr(guard, "sign_in", lambda: serve.SignIn("", frozenset({"a@example.org"})))
+    monkeypatch.setattr(guard, "sign_in", lambda: hosting.SignIn("", frozenset({"a@example.org"})))
     visitor = open_app()
     for name, *_ in [*app.LEARN, *app.USE, *app.FURTHER]:
         assert "Sign in with" in words(turn_to(visitor, name))
@@ -126,7 +128,7 @@ def test_a_large_upload_is_not_spooled_to_disk(monkeypatch):
         async with app.lifespan(app.app), Request(scope, receive).form() as form:
             return await form["f"].read()
 
-    monkeypatch.setenv(serve.DESK_ONLY, "1")  # no warm-up
+    monkeypatch.setenv(hosting.DESK_ONLY, "1")  # no warm-up
     monkeypatch.setattr(guard, "keep_cells_out_of_logs", lambda: None)
     monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: pytest.fail("written to disk"))
     assert asyncio.run(upload()) == cells

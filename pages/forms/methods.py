@@ -9,8 +9,8 @@ from msgspec import inspect
 from otr_core.basics.spec import Spec
 from otr_core.learners.method import Method
 from otr_core.learners.registry import METHODS
-from pages.shared import text
-from pages.shared.form import Form
+from pages.forms.form import Form
+from pages.views import text
 
 FEATURED = ("auto", "tree", "q")
 ANOTHER = "Another method"

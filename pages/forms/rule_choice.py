@@ -5,10 +5,11 @@ from pathlib import Path
 import streamlit as st
 
 from otr_core.basics.errors import InputError
+from otr_core.hosting import desk_only, library
 from otr_core.rules.library import saved_rules
 from otr_core.rules.rule import Rule, load_rule
-from pages.shared import text, widgets
-from pages.shared.state import desk_only, library, visit
+from pages.session.state import visit
+from pages.views import text, widgets
 
 PROBLEM = "rule problem"
 
@@ -19,7 +20,7 @@ def is_just_fitted() -> bool:
 
 def need_rule() -> Rule:
     """Offer the choice. The page ends here until there is a rule."""
-    fitted = [f"{visit().result_name} (just fitted)"] * (visit().result is not None)
+    fitted = [] if visit().result is None else [f"{visit().result_name} (just fitted)"]
     current = fitted[0] if is_just_fitted() else visit().rule_name if visit().rule else None
     labels = list(dict.fromkeys(filter(None, [*fitted, *saved_rules(library()), current])))
     key = f"rule {current} {labels}"  # a new fit takes over from whatever was chosen

@@ -11,10 +11,8 @@ from typing import Any
 import streamlit as st
 
 from otr_core.basics.errors import Cancelled, InputError
-from pages.shared import text
 
 Progress = Callable[[float, str], None]
-POLL_SECONDS = 0.4
 UNEXPECTED = "Something went wrong inside OTR Advisor. Your table and settings are unchanged."
 
 
@@ -71,26 +69,9 @@ def running(name: str) -> bool:
     return name in _jobs() and not _jobs()[name].ended.is_set()
 
 
-def watch(name: str) -> Job | None:
-    """Show the job's progress, or why it stopped. Returns it once, when it has just succeeded."""
-    job = _jobs().get(name)
-    if job is None:
-        return None
-    if not job.ended.is_set():
-        _progress(name, job)
-        return None
+def find(name: str) -> Job | None:
+    return _jobs().get(name)
+
+
+def forget(name: str) -> None:
     del _jobs()[name]
-    if job.failure:
-        text.notice("serious", job.failure)
-    elif not job.succeeded:
-        text.notice("info", "Cancelled. Nothing was changed.")
-    return job if job.succeeded else None
-
-
-@st.fragment(run_every=POLL_SECONDS)
-def _progress(name: str, job: Job) -> None:
-    if job.ended.is_set():
-        st.rerun()
-    doing = "Stopping" if job.cancel.is_set() else text.literal(job.message)
-    st.progress(job.share, f"{doing}… {time.monotonic() - job.started:.0f} s")
-    st.button("Cancel", key=f"cancel {name}", on_click=job.cancel.set)

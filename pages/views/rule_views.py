@@ -12,9 +12,10 @@ from otr_core.report.figures.axis import Axis
 from otr_core.report.sentences import tone
 from otr_core.report.tree import leaf_table, node_table, nodes, stability_sentences, tree_sentences
 from otr_core.rules.stage import StageRule
-from pages.shared import jobs, text, widgets
-from pages.shared.fitting import coefficients, drivers
-from pages.shared.state import visit
+from pages.session import jobs
+from pages.session.fitting import coefficients, drivers
+from pages.session.state import visit
+from pages.views import progress_bar, text, widgets
 
 MOST_HELD = 9  # covariates whose fixed value can be set
 
@@ -58,7 +59,7 @@ def _tree(evidence: TreeEvidence, stage: int) -> None:
 
 def _stability(evidence: TreeEvidence, name: str) -> None:
     found: list[Stability] = visit().remember(name, evidence, None, list)
-    jobs.watch(name)
+    progress_bar.watch(name)
     if found:
         text.say(*stability_sentences(found[0]))
     elif not jobs.running(name):

@@ -14,11 +14,11 @@ from otr_core.basics.spec import Condition
 from otr_core.columns import match_labels
 from otr_core.tables.source import Source
 from otr_core.tables.treatment import read_arms
-from pages.shared import text
-from pages.shared.conditions import condition_form, is_finished, remove
-from pages.shared.form import Form
-from pages.shared.roles import Stage, of_decision
-from pages.shared.state import visit
+from pages.forms.conditions import condition_form, is_finished, remove
+from pages.forms.form import Form
+from pages.forms.roles import Stage, of_decision
+from pages.session.state import visit
+from pages.views import text
 
 
 def ask_refinements(form: Form, stages: list[Stage]) -> None:

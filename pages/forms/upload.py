@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from otr_core.basics.errors import InputError
-from pages.shared import text
+from pages.views import text
 
 if TYPE_CHECKING:
     import pandas as pd

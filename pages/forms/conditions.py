@@ -12,7 +12,7 @@ import streamlit as st
 from otr_core.basics.spec import Condition
 from otr_core.columns import as_labels, find_column, infer_kind
 from otr_core.rules.conditions import WORDS
-from pages.shared.state import visit
+from pages.session.state import visit
 
 TESTS = {"in": "is", "not in": "is not", **WORDS}
 MOST_CHOICES = 250
@@ -57,6 +57,13 @@ def condition_form(
     return tuple(msgspec.convert(row, Condition) for row in finished)
 
 
+def as_list(setting: Any) -> list[Any]:
+    """A setting that may be absent, one value or several."""
+    if setting is None:
+        return []
+    return list(setting) if isinstance(setting, list | tuple) else [setting]
+
+
 def remove(rows: dict[str, Any], key: str) -> None:
     rows.pop(key, None)  # a double click asks twice
 
@@ -85,8 +92,7 @@ def _edit(key: str, row: dict[str, Any], table: pd.DataFrame, names: Sequence[st
     )
     value = row.get("value") if (row["test"] in WORDS) == (before in WORDS) else None
     if row["test"] not in WORDS:
-        values = value if isinstance(value, list | tuple) else [value] * (value is not None)
-        chosen = [str(one) for one in values]
+        chosen = [str(one) for one in as_list(value)]
         options = list(dict.fromkeys([*labels, *chosen]))
         picked = st.multiselect("Value", options, chosen, key=f"{key} in", accept_new_options=True)
         # An unchanged value keeps its type, so that restored settings stay as they were.

@@ -16,7 +16,7 @@ _wanted, _loaded = threading.Event(), threading.Event()
 def _work() -> None:
     _wanted.wait(PATIENCE_SECONDS)
     try:
-        import_module("pages.shared.fitting")
+        import_module("pages.session.fitting")
     finally:
         _loaded.set()
     # A small fit calls the default method's kernels as any larger one will.

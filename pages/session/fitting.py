@@ -9,8 +9,8 @@ from otr_core.basics.spec import Spec
 from otr_core.evidence.drivers import benefit_drivers
 from otr_core.report.figures import checks, gallery, value
 from otr_core.report.figures.theme import Exhibit
-from pages.shared import jobs
-from pages.shared.state import Visit
+from pages.session import jobs
+from pages.session.state import Visit
 
 FITTING_SHARE = 0.9  # of the progress bar
 

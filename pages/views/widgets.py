@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 import streamlit as st
 
-from pages.shared import jobs, text
-from pages.shared.state import visit
+from pages.session import jobs
+from pages.session.state import visit
+from pages.views import progress_bar, text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +59,7 @@ def need_table() -> pd.DataFrame:
 
 def need_result() -> Result:
     """The last result, under a warning if it is stale; or else the page ends here."""
-    jobs.watch("fit")
+    progress_bar.watch("fit")
     if (result := visit().result) is None:
         need_table()
         if jobs.running("fit"):

@@ -11,8 +11,8 @@ from starlette.formparsers import MultiPartParser
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from otr_core.cli.serve import is_loopback, sign_in
-from pages.shared import text
+from otr_core.hosting import is_loopback, sign_in
+from pages.views import text
 
 RESPONSE_HEADERS = {
     # Should a label ever be taken for a link or an image, the browser still fetches nothing.

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
@@ -13,7 +11,6 @@ import streamlit as st
 
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
-from otr_core.cli.serve import DESK_ONLY, MODELS, default_library, sign_in
 
 if TYPE_CHECKING:  # the first page must not wait for these
     import pandas as pd
@@ -88,17 +85,3 @@ class Visit:
 
 def visit() -> Visit:
     return st.session_state.setdefault("visit", Visit())
-
-
-def library() -> Path:
-    """The folder of saved rules. It may not exist yet."""
-    return Path(os.environ.get(MODELS) or default_library())
-
-
-def desk_only() -> bool:
-    """Whether this server only advises: no training uploads, and no changes to the library."""
-    return bool(os.environ.get(DESK_ONLY))
-
-
-def shared_server() -> bool:
-    return sign_in() is not None

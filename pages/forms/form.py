@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from otr_core.columns import find_column
-from pages.shared import text
-from pages.shared.state import visit
+from pages.session.state import visit
+from pages.views import text
 
 
 class Form:

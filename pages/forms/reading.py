@@ -7,10 +7,10 @@ import streamlit as st
 
 from otr_core.columns import KINDS, describe_columns
 from otr_core.rules.encoder import recoded
-from pages.shared import text, widgets
-from pages.shared.conditions import column_labels
-from pages.shared.form import Form
-from pages.shared.state import visit
+from pages.forms.conditions import column_labels
+from pages.forms.form import Form
+from pages.session.state import visit
+from pages.views import text, widgets
 
 
 def described(table: pd.DataFrame) -> pd.DataFrame:

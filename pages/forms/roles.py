@@ -7,9 +7,9 @@ import streamlit as st
 
 from otr_core.columns import match_labels, yes_no
 from otr_core.tables.suggestions import suggest_roles
-from pages.shared import text
-from pages.shared.conditions import FEW_VALUES, column_labels
-from pages.shared.form import Form
+from pages.forms.conditions import FEW_VALUES, as_list, column_labels
+from pages.forms.form import Form
+from pages.views import text
 
 MOST_DECISIONS = 6
 STAGE_SETTINGS = ("treatment", "covariates", "reference", "propensity")
@@ -25,7 +25,7 @@ def old_stages(form: Form) -> list[Stage]:
 
 
 def of_decision(number: int, stages: list[Stage]) -> str:
-    return f" (decision {number})" * (len(stages) > 1)
+    return f" (decision {number})" if len(stages) > 1 else ""
 
 
 def ask_treatments(form: Form, described: pd.DataFrame) -> list[Stage]:
@@ -114,8 +114,8 @@ def _ask_event(form: Form, old: dict[str, Any], column: pd.Series, timed: bool) 
     answers = [yes_no(label) for label in labels]
     if not timed and given is None and set(answers) == {True, False}:
         return f"{name} is {labels[answers.index(True)]}"
-    wanted = given if isinstance(given, list | tuple) else [given] * (given is not None)
-    initial = [labels[at] for at in match_labels(list(map(str, wanted)), labels) if at >= 0]
+    wanted = [str(value) for value in as_list(given)]
+    initial = [labels[at] for at in match_labels(wanted, labels) if at >= 0]
     required = timed or is_category
     chosen = st.multiselect(
         "Which value means that the event happened?"
@@ -191,7 +191,7 @@ def ask_covariates(form: Form, described: pd.DataFrame, stages: list[Stage]) -> 
         form.need(chosen, "at least one covariate")
         if more := [name for name in suggest_roles(described).covariates if name not in taken]:
             st.button(
-                text.literal(f"Add {', '.join(more[:8])}{' and similar' * (len(more) > 8)}"),
+                text.literal(f"Add {', '.join(more[:8])}{' and similar' if len(more) > 8 else ''}"),
                 icon=":material/add:",
                 size="small",
                 help="Their names suggest that they were known beforehand. Check that they were.",

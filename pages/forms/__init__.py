@@ -1,0 +1,1 @@
+"""Widgets that ask the visitor something."""

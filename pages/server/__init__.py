@@ -1,0 +1,1 @@
+"""What runs around the pages: who may come in, and what happens at the start."""

@@ -1,0 +1,1 @@
+"""What one visitor has loaded, fitted and left running. Nothing here draws."""

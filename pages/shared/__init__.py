@@ -1,1 +1,0 @@
-"""State and widgets that several pages use."""
