@@ -1,140 +1,21 @@
-"""A fitted rule: everything needed to advise, and no training rows."""
+"""The rule as users hold it. The exports read a `FittedRule`, so `export` is added above both."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-from msgspec import Struct
-from msgspec.structs import replace
-
-from otr_core.basics.errors import InputError
-from otr_core.basics.findings import Finding
-from otr_core.basics.spec import Label, Spec
-from otr_core.rules import advice, exports, file
-from otr_core.rules.checks import require
-from otr_core.rules.outcome import Scale
-from otr_core.rules.short_tree import ShortTree
-from otr_core.rules.stage import StageRule
-from otr_core.rules.verdict import Verdict
+from otr_core.rules import exports, file
+from otr_core.rules.fitted import FittedRule
 
 
-class Rule(Struct, frozen=True, eq=False):
-    """`people` is a DataFrame with the rule's columns, in any order and among any others."""
-
-    stages: tuple[StageRule, ...]
-    scale: Scale
-    method: str
-    rows: int  # how many people it was learned from
-    release: str  # of OTR Advisor
-    verdict: Verdict | None = None  # absent when fitted with evaluate=False
-    cautions: tuple[Finding, ...] = ()
-    question: Spec | None = None  # the settings that a check on new outcomes starts from
-    short_trees: dict[int, ShortTree] = {}  # for each stage number that is no tree or formula
-
-    def stage(self, number: int = 1) -> StageRule:
-        if number not in range(1, len(self.stages) + 1):
-            raise InputError(f"There is no stage {number}: this rule has {len(self.stages)}.")
-        return self.stages[int(number) - 1]
-
-    @property
-    def headline(self) -> str:
-        if self.method == "single_arm" and not self.cautions:
-            return "One choice for everyone, without personalizing"
-        return self.verdict.headline if self.verdict else "Not tested on held-out people"
-
-    def recommend(self, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
-        """Per person: the verdict, the recommended arm, its lead, each arm's result, and flags."""
-        return advice.recommendations(self.stage(stage), self.scale, self.headline, _table(people))
-
-    def expected(self, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
-        """A column per arm: the expected outcome, on its own scale."""
-        rule, people = self.stage(stage), _table(people)
-        response = rule.model.predict(rule.encoder.encode(people)[0])
-        return pd.DataFrame(self.scale.outcomes(response), people.index, list(rule.arms))
-
-    def effects(self, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
-        """A column per arm: the expected outcome minus the reference arm's."""
-        expected = self.expected(people, stage)
-        return expected - expected.to_numpy()[:, [self.stage(stage).reference]]
-
-    def options(self, person: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
-        """For one person, a row per arm: its result, and the recommended arm's lead over it."""
-        if len(_table(person)) != 1:
-            raise InputError(f"The options are for one person; this table has {len(person)}.")
-        rule = self.stage(stage)
-        return advice.options(rule, self.scale, rule.encoder.encode(person)[0])
-
-    def allocate(
-        self, people: pd.DataFrame, seats: Mapping[Label, int], stage: int = 1
-    ) -> pd.DataFrame:
-        """Fill a hard number of seats per arm for the most total benefit, with a waiting list."""
-        from otr_core.rules.seats import allocation  # SciPy's solvers are slow to import
-
-        return allocation(self.stage(stage), self.scale, self.headline, _table(people), seats)
+class Rule(FittedRule, frozen=True, eq=False):
+    """A fitted rule that can also be written out, to work without the app."""
 
     def export(self, format: str, stage: int = 1, dialect: str = "sqlite") -> bytes:
         """One stage as "html", "sql", "python" or "joblib". See docs/handover.md."""
         return exports.export(self, format, stage, dialect)
-
-    def short_tree(self) -> "Rule":
-        """The rule with a short tree in place of each stage that cannot be written out."""
-        if not self.short_trees:
-            return self
-        stages = tuple(
-            self.short_trees[number].in_place_of(stage) if number in self.short_trees else stage
-            for number, stage in enumerate(self.stages, 1)
-        )
-        losses = (Finding("short_tree", "warning", text) for text in self.short_tree_losses())
-        cautions = (*self.cautions, *losses)
-        return replace(self, stages=stages, method="short_tree", cautions=cautions, short_trees={})
-
-    def short_tree_losses(self) -> list[str]:
-        return [
-            f"Decision {number}: " * (len(self.stages) > 1) + short.in_words(self.scale)
-            for number, short in self.short_trees.items()
-        ]
-
-    def to_bytes(self) -> bytes:
-        data = file.encode(self)
-        load_rule(data, "This rule")  # better refused now than unreadable once the data are gone
-        return data
-
-    def save(self, path: str | Path, overwrite: bool = False) -> None:
-        """Write the rule file, whole or not at all."""
-        file.write(Path(path), self.to_bytes(), overwrite)
-
-    def check(self) -> None:
-        """Raise ValueError unless advising is safe."""
-        require(self.stages, "it has no stage")
-        conditions = sum(len(bar.when) for stage in self.stages for bar in stage.bars)
-        require(conditions <= 2000, "it has too many conditions")
-        require(self.scale.factor != 0, "the outcome has no direction")
-        if self.verdict is not None:
-            compared = self.verdict.gains.keys()
-            whole = self.verdict.best_arm in compared and compared == self.verdict.values.keys()
-            require(whole, "the verdict lacks an arm")
-        for stage in self.stages:
-            stage.check()
-        for number, short in self.short_trees.items():
-            require(short.model.tree is not None, "a short tree is no tree")
-            short.in_place_of(self.stage(number)).check()
 
 
 def load_rule(source: str | Path | bytes, name: str = "The rule file") -> Rule:
     """Open a saved rule from its path or its bytes. Nothing in the file is ever run."""
     if not isinstance(source, bytes):
         name, source = f"“{Path(source).name}”", file.read(Path(source))
-    rule = file.decode(source, Rule, name)
-    try:
-        with np.errstate(all="ignore"):
-            rule.check()
-    except ValueError as error:
-        raise file.damaged(name, error) from None
-    return rule
-
-
-def _table(people: pd.DataFrame) -> pd.DataFrame:
-    if not isinstance(people, pd.DataFrame):
-        raise InputError("The people to advise must be a pandas DataFrame, a row per person.")
-    return people
+    return Rule.from_bytes(source, name)

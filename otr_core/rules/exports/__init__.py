@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from otr_core.basics.errors import InputError
 
 if TYPE_CHECKING:
-    from otr_core.rules.rule import Rule
+    from otr_core.rules.fitted import FittedRule
 
 
 class Format(NamedTuple):
@@ -41,7 +41,7 @@ DIALECTS = {
 }
 
 
-def export(rule: "Rule", format: str, stage: int = 1, dialect: str = "sqlite") -> bytes:
+def export(rule: "FittedRule", format: str, stage: int = 1, dialect: str = "sqlite") -> bytes:
     """One stage's rule as a file that advises exactly as `rule.recommend` does."""
     for setting, given, known in (("format", format, FORMATS), ("SQL dialect", dialect, DIALECTS)):
         if given not in known:

@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from otr_core.basics.errors import InputError
-from otr_core.rules.rule import Rule, load_rule
+from otr_core.rules.fitted import FittedRule
 
 
 class RuleEstimator:
     def __init__(self, rule_file: bytes, stage: int) -> None:
-        self.rule, self.stage = load_rule(rule_file), stage
+        self.rule, self.stage = FittedRule.from_bytes(rule_file), stage
         self.verdict = self.rule.headline
         self.classes_ = np.array(self.rule.stage(stage).arms, object)
         self.feature_names_in_ = np.array(self.rule.stage(stage).encoder.names, object)
@@ -33,7 +33,7 @@ class RuleEstimator:
         return RuleEstimator, (self.rule.to_bytes(), self.stage)
 
 
-def joblib_file(rule: Rule, stage: int) -> bytes:
+def joblib_file(rule: FittedRule, stage: int) -> bytes:
     stream = io.BytesIO()
     joblib.dump(RuleEstimator(rule.to_bytes(), stage), stream, compress=3)
     return stream.getvalue()

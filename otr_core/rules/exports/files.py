@@ -19,14 +19,14 @@ from otr_core.rules.encoder import Input
 from otr_core.rules.exports.logic import CLOSED, logic_of
 from otr_core.rules.exports.source import JAVASCRIPT, PYTHON, function_body
 from otr_core.rules.exports.spellings import spellings_of
-from otr_core.rules.rule import Rule
+from otr_core.rules.fitted import FittedRule
 
 
-def _inputs(rule: Rule, stage: int) -> list[Input]:
+def _inputs(rule: FittedRule, stage: int) -> list[Input]:
     return [rule.stage(stage).encoder.inputs[index] for index in rule.stage(stage).used]
 
 
-def sql(rule: Rule, stage: int, dialect: str) -> str:
+def sql(rule: FittedRule, stage: int, dialect: str) -> str:
     from otr_core.rules.exports.sql import sql_text  # SQLGlot is slow to import
 
     columns = {column.name: spellings_of(column) for column in _inputs(rule, stage)}
@@ -36,7 +36,7 @@ def sql(rule: Rule, stage: int, dialect: str) -> str:
     return f"/* {verdict}.{short} {DISCLAIMER} */\n{text}\n"
 
 
-def python(rule: Rule, stage: int) -> str:
+def python(rule: FittedRule, stage: int) -> str:
     logic, columns = logic_of(rule.stage(stage)), {}
     for column in _inputs(rule, stage):
         kind, words, numbers = spellings_of(column)
@@ -58,7 +58,7 @@ def _folded(word: str) -> str:
     return "".join(unicodedata.normalize("NFKC", word).lower().split())
 
 
-def calculator(rule: Rule, stage: int) -> str:
+def calculator(rule: FittedRule, stage: int) -> str:
     chosen = rule.stage(stage)
     inputs = [
         {
@@ -97,7 +97,7 @@ def calculator(rule: Rule, stage: int) -> str:
     )
 
 
-def _decimals(rule: Rule) -> int | None:
+def _decimals(rule: FittedRule) -> int | None:
     unit = 100 if rule.scale.kind == "probability" else 1
     precision = unit * rule.verdict.precision if rule.verdict else 0
     return decimals_for(precision) if precision > 1e-9 else None
