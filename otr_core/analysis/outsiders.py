@@ -10,7 +10,7 @@ import numpy as np
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Condition, Label, Settings
-from otr_core.columns import match_labels
+from otr_core.columns import Table, match_labels
 from otr_core.rules.advice import checked_decision
 from otr_core.rules.arms import arm_index
 from otr_core.rules.encoder import Encoder, Input
@@ -71,7 +71,7 @@ class Outsider:
 def saved_outsider(rule: Rule, study: Study, index: int) -> Outsider:
     own, stage, scale = rule.stages[index], study.stages[index], study.outcome.scale
     rows = np.arange(len(study))[stage.reached]
-    x = own.encoder.encode(study.table.iloc[study.units.row[rows]])[0]
+    x = own.encoder.encode(Table.of(study.table).take(study.units.row[rows]))[0]
     decision, place = checked_decision(own, x), match_labels(own.arms, stage.arms)
     if lacking := [own.arms[arm] for arm in np.unique(decision.arm) if place[arm] < 0]:
         raise InputError(

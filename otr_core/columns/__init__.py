@@ -1,20 +1,29 @@
 """The one typing step: what the cells of a column mean, in past cases and in people to advise."""
 
-from otr_core.columns.cells import row_number, row_numbers
-from otr_core.columns.kinds import KINDS, Kind, as_numbers, describe_columns, infer_kind
+from otr_core.columns.kinds import (
+    KINDS,
+    Kind,
+    as_numbers,
+    describe_columns,
+    infer_kind,
+    numbers_or_faults,
+)
 from otr_core.columns.labels import as_labels, match_labels, yes_no
-from otr_core.columns.names import find_column
+from otr_core.columns.origin import HAND_BUILT, Origin
+from otr_core.columns.table import Table, find_column
 
 __all__ = [
+    "HAND_BUILT",
     "KINDS",
     "Kind",
+    "Origin",
+    "Table",
     "as_labels",
     "as_numbers",
     "describe_columns",
     "find_column",
     "infer_kind",
     "match_labels",
-    "row_number",
-    "row_numbers",
+    "numbers_or_faults",
     "yes_no",
 ]

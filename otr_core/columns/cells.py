@@ -3,6 +3,7 @@
 import datetime
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
+from otr_core.columns.origin import Origin
 
 # In lower case. The first set is blank anywhere; the others can be a label: a region, a test
 # result, an arm.
@@ -22,13 +24,6 @@ DASHES = ("-", "--", "---", "–", "—")
 BLANKS_AMONG_NUMBERS = (*BLANKS, *DASHES, "na", "missing")
 INVISIBLE = "\0\ufeff\u200b\u200e\u200f\u2060"
 SPACES = " \t\r\n\v\f\u00a0\u2007\u2009\u202f\u3000"
-
-# Keys of `DataFrame.attrs`, in which `read_table` notes what only the whole file can tell.
-SKIPPED_ROWS = "skipped_rows"  # as one string, because pandas deep-copies attrs at every step
-DECIMAL_MARK = "decimal_mark"
-DAY_FIRST = "day_first"
-VALUE_CODES = "value_codes"  # JSON: for each labelled column, the code of each label
-SHEET = "sheet"  # only where there was a choice
 
 
 def cell_text(value: object) -> str:
@@ -68,31 +63,31 @@ def among(text: pa.Array, words: tuple[str, ...]) -> Bools:
     return flags(pc.is_in(pc.utf8_lower(text), pa.array(words, text.type)))
 
 
-def row_numbers(positions: Ints, table: pd.DataFrame | pd.Series) -> Ints:
-    """The rows at these positions as a spreadsheet numbers them in the user's file.
+class Fault(NamedTuple):
+    """Cells of a column that cannot be read, for one cause."""
 
-    A table that did not come from `read_table` counts its rows from 1.
-    """
-    index = table.index
-    if SKIPPED_ROWS not in table.attrs or index.dtype.kind != "i":
-        return positions + 1
-    skipped = np.array(table.attrs[SKIPPED_ROWS].split(), dtype=np.int64)
-    kept = index[positions].to_numpy()
-    return kept + 1 + np.searchsorted(skipped - np.arange(len(skipped)), kept, side="right")
+    rows: Bools
+    cause: str  # continues the sentence after "which"
+
+    def error(self, column: pd.Series, origin: Origin) -> InputError:
+        """Name the first faulty row, with its value."""
+        first, count = int(self.rows.argmax()), int(self.rows.sum())
+        others = f" ({count:,} rows are affected.)" if count > 1 else ""
+        return InputError(
+            f"Column {quoted(column.name)} has {quoted(column.iloc[first])} in row "
+            f"{row_number(column, first, origin)}, which {self.cause}{others}"
+        )
 
 
-def row_number(position: int, table: pd.DataFrame | pd.Series) -> int:
-    return int(row_numbers(np.array([position]), table)[0])
+class Reading(NamedTuple):
+    values: Floats  # (rows,) NaN for a blank; of no meaning in a faulty row
+    faults: list[Fault]
 
 
-def cell_error(column: pd.Series, faulty: Bools, cause: str) -> InputError:
-    """Name the first faulty row, with its value; `cause` continues the sentence after "which"."""
-    first, count = int(faulty.argmax()), int(faulty.sum())
-    others = f" ({count:,} rows are affected.)" if count > 1 else ""
-    return InputError(
-        f"Column {quoted(column.name)} has {quoted(column.iloc[first])} in row "
-        f"{row_number(first, column)}, which {cause}{others}"
-    )
+def row_number(column: pd.Series, position: int, origin: Origin) -> int:
+    """A `Table` indexes its columns by place; any other column counts its rows from 1."""
+    place = column.index[position] if column.index.dtype.kind == "i" else position
+    return int(origin.row_numbers(np.array([place]))[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,26 +128,21 @@ class Cells:
         """From a value per distinct cell to a value per row."""
         return np.append(values, np.nan)[self.codes]
 
-    def refuse(self, faulty: Bools, cause: str) -> None:
-        """Raise if any distinct cell is faulty."""
-        if faulty.any():
-            raise cell_error(self.column, np.append(faulty, False)[self.codes], cause)
+    def faults(self, faulty: Bools, cause: str) -> list[Fault]:
+        """The rows that hold these distinct cells, if there are any."""
+        return [Fault(np.append(faulty, False)[self.codes], cause)] if faulty.any() else []
 
-    def choose(
-        self, usual: Floats, other: Floats, prefer_other: bool | None, mixed: str, unclear: str
-    ) -> Floats:
-        """Pick between two readings of the distinct cells, each NaN where it is impossible.
+    def settle(self, usual: Floats, other: Floats) -> tuple[bool | None, Bools]:
+        """Whether the cells call for the other of two readings, and those that defy the rest.
 
-        One cell that allows a single reading settles the column. Failing that the preference
-        does, and without one a cell that the readings disagree on is refused.
+        Each reading is NaN where it is impossible. None means that every cell allows both.
         """
-        needs_usual, needs_other = np.isnan(other), np.isnan(usual)
-        if needs_usual.any() and needs_other.any():
-            counts = self.counts()
-            rarer = min(needs_other, needs_usual, key=lambda cells: counts[cells].sum())
-            self.refuse(rarer, mixed)
-        if needs_usual.any() or needs_other.any():
-            return other if needs_other.any() else usual
-        if prefer_other is None:
-            self.refuse(usual != other, unclear)
-        return other if prefer_other else usual
+        needs_usual = np.isnan(other) & ~np.isnan(usual)
+        needs_other = np.isnan(usual) & ~np.isnan(other)
+        if not (needs_usual.any() and needs_other.any()):
+            proven = bool(needs_other.any()) if (needs_usual | needs_other).any() else None
+            return proven, np.zeros(len(usual), bool)
+        counts = self.counts()
+        if counts[needs_other].sum() > counts[needs_usual].sum():
+            return True, needs_usual
+        return False, needs_other

@@ -5,8 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from otr_core.basics.arrays import Bools, Floats
-from otr_core.columns.cells import DAY_FIRST, Cells, flags, matches
+from otr_core.columns.cells import Cells, Reading, flags, matches
 from otr_core.columns.numbers import AS_CATEGORY
+from otr_core.columns.origin import Origin
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 LAST_SHORT_YEAR = 29  # as in Excel, 29 is 2029 and 30 is 1930
@@ -79,17 +80,22 @@ def is_date(text: pa.Array) -> Bools:
     return ~np.isnan(np.fmax(*date_readings(text)))
 
 
-def read_dates(cells: Cells, day_first: bool | None = None) -> Floats:
-    """Days since 1970 for each distinct cell. `day_first` settles what the cells leave open."""
-    readings = date_readings(cells.text)
-    cells.refuse(
-        np.isnan(np.fmax(*readings)),
+def read_dates(cells: Cells, origin: Origin, day_first: bool | None = None) -> Reading:
+    """Days since 1970. `day_first`, and then the origin, settle what the cells leave open."""
+    by_month, by_day = date_readings(cells.text)
+    proven, defiant = cells.settle(by_month, by_day)
+    faults = cells.faults(
+        np.isnan(np.fmax(by_month, by_day)),
         f"is not a date. Write it like 2024-12-31 or leave it blank, {AS_CATEGORY}",
+    ) + cells.faults(
+        defiant, "has day and month in another order than other rows. Write dates like 2024-12-31."
     )
-    return cells.choose(
-        *readings,
-        cells.column.attrs.get(DAY_FIRST) if day_first is None else day_first,
-        mixed="has day and month in another order than other rows. Write dates like 2024-12-31.",
-        unclear="can be read two ways: day first or month first. Write dates like 2024-12-31, or "
-        "fit with the column's kind set to “date, day first” or “date, month first”.",
-    )
+    order = next((said for said in (proven, day_first, origin.day_first) if said is not None), None)
+    if order is None:
+        for fault in cells.faults(
+            np.abs(by_month - by_day) > 0,
+            "can be read two ways: day first or month first. Write dates like 2024-12-31, or "
+            "fit with the column's kind set to “date, day first” or “date, month first”.",
+        ):
+            raise fault.error(cells.column, origin)
+    return Reading(cells.spread(by_day if order else by_month), faults)

@@ -1,14 +1,15 @@
 """What kind of values a column holds, and its values as numbers."""
 
-import json
 from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.errors import InputError
-from otr_core.columns.cells import VALUE_CODES, Cells, cell_error, cell_text, matches
+from otr_core.columns.cells import Cells, Fault, Reading, cell_text, flags, matches
 from otr_core.columns.dates import is_date, read_dates
 from otr_core.columns.labels import answers, as_labels
 from otr_core.columns.numbers import (
@@ -19,6 +20,8 @@ from otr_core.columns.numbers import (
     is_number,
     read_numbers,
 )
+from otr_core.columns.origin import HAND_BUILT, Origin
+from otr_core.columns.table import Table
 
 # The longer forms are never inferred: a user picks one to settle 1,234 or 01/02/2024, or to get
 # the codes behind the value labels of an SPSS or Stata file.
@@ -71,47 +74,70 @@ def _are_codes(cells: Cells) -> bool:
     )
 
 
-def as_numbers(column: pd.Series, kind: Kind = "number") -> Floats:
+def as_numbers(column: pd.Series, kind: Kind = "number", origin: Origin = HAND_BUILT) -> Floats:
     """(rows,) finite numbers, NaN for a blank. Dates and durations count days, dates from 1970."""
-    stored = column.dtype.kind
+    values, faults = _read(column, kind, origin)
+    if faults:
+        raise faults[0].error(column, origin)
+    return values
+
+
+def numbers_or_faults(column: pd.Series, kind: Kind, origin: Origin) -> tuple[Floats, Bools]:
+    """As `as_numbers`, but a cell that cannot be read is NaN, and marked in the second array.
+
+    A column that can be read two ways is still refused.
+    """
+    values, faults = _read(column, kind, origin)
+    unreadable = np.zeros(len(column), bool)
+    for fault in faults:
+        unreadable |= fault.rows
+    return np.where(unreadable, np.nan, values) if faults else values, unreadable
+
+
+def _read(column: pd.Series, kind: Kind, origin: Origin) -> Reading:
+    stored, day = column.dtype.kind, np.timedelta64(1, "D")
     if kind.startswith("date"):
         if stored == "M":
             moments = pd.DatetimeIndex(column)
             moments = moments.tz_convert(None) if moments.tz else moments
-            return (moments.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-        cells = Cells.of(column).measured()
-        return cells.spread(read_dates(cells, DAY_LEADS.get(kind)))
+            return Reading((moments.to_numpy() - np.datetime64(0, "s")) / day, [])
+        return read_dates(Cells.of(column).measured(), origin, DAY_LEADS.get(kind))
     if stored == "m":
-        return pd.TimedeltaIndex(column).to_numpy() / np.timedelta64(1, "D")
+        return Reading(pd.TimedeltaIndex(column).to_numpy() / day, [])
     if stored in "iufb":
         values = column.to_numpy(np.float64, na_value=np.nan, copy=True)
-        if np.isinf(values).any():
-            raise cell_error(column, np.isinf(values), IS_INFINITE)
-        return values
-    codes = json.loads(column.attrs.get(VALUE_CODES, "{}")).get(column.name)
-    if codes and kind == "number, value codes":
-        return as_numbers(column.replace(codes))
+        infinite = np.isinf(values)
+        return Reading(values, [Fault(infinite, IS_INFINITE)] if infinite.any() else [])
+    labels = origin.value_labels.get(cell_text(column.name))
+    if labels and kind == "number, value codes":
+        codes = {label: code for code, label in labels.items()}
+        return _read(column.replace(codes), "number, decimal point", origin)
     cells = Cells.of(column).measured()
     if len(cells.text) < 100 and not np.isnan(answer := answers(cells.text)).any():
-        return cells.spread(answer)
-    if codes:
-        cells.refuse(
-            ~is_number(cells.text),
+        return Reading(cells.spread(answer), [])
+    values, faults = read_numbers(cells, origin, DECIMAL_COMMA.get(kind))
+    if labels:
+        faults[:0] = cells.faults(
+            flags(pc.is_in(cells.text, pa.array(labels.values(), cells.text.type)))
+            & ~is_number(cells.text),
             "is a value label. For the numbers behind the labels, set the column's kind to "
             "“number, value codes”.",
         )
-    return cells.spread(read_numbers(cells, DECIMAL_COMMA.get(kind)))
+    return Reading(values, faults)
 
 
-def describe_columns(table: pd.DataFrame, kinds: dict[str, Kind] | None = None) -> pd.DataFrame:
+def describe_columns(
+    table: pd.DataFrame | Table, kinds: dict[str, Kind] | None = None
+) -> pd.DataFrame:
     """A row per column: its kind, blanks, distinct values, examples as read, and any problem."""
+    table = Table.of(table)
     rows = []
-    for name, column in table.items():
+    for name, column in table.frame.set_axis(table.places).items():
         kind, problem = (kinds or {}).get(cell_text(name)), ""
         try:
             kind = kind or infer_kind(column)
             values = pd.Series(
-                as_labels(column) if kind == "category" else as_numbers(column, kind)
+                as_labels(column) if kind == "category" else as_numbers(column, kind, table.origin)
             )
         except InputError as error:
             kind, problem = kind or "category", str(error)

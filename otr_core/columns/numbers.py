@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from otr_core.basics.arrays import Bools, Floats
-from otr_core.columns.cells import DECIMAL_MARK, Cells, flags, matches
+from otr_core.columns.cells import Cells, Fault, Reading, flags, matches
+from otr_core.columns.origin import Origin
 
 PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 ZERO_PADDED = r"^0\d+$"
@@ -14,6 +15,7 @@ INFINITE = r"(?i)^[+−-]?(inf|infinity|∞)$"
 CURRENCY = r"(?:US|R|C|A)?\p{Sc}|USD|EUR|GBP|CHF"
 GAP = r"[\s\p{Zs}]"
 AS_CATEGORY = "or fit with the column's kind set to “category”."
+IS_INFINITE = "is infinite. Replace it with a number or a blank."
 
 
 def _bare(text: pa.Array) -> pa.Array:
@@ -56,64 +58,67 @@ def is_number(text: pa.Array) -> Bools:
     return ~np.isnan(np.fmax(*number_readings(text)))
 
 
-def read_numbers(cells: Cells, decimal_comma: bool | None = None) -> Floats:
-    """A finite number for each distinct cell. `decimal_comma` settles what the cells leave open."""
+def read_numbers(cells: Cells, origin: Origin, decimal_comma: bool | None = None) -> Reading:
+    """Finite numbers. `decimal_comma`, and then the origin, settle what the cells leave open."""
     text = cells.text
     point, comma = number_readings(text)
-    unread = np.isnan(point) & np.isnan(comma)
+    proven, defiant = cells.settle(point, comma)
+    if proven is not None:
+        decimal_comma = proven
+    elif decimal_comma is None:
+        decimal_comma = _expects_decimal_comma(text, origin)
+    if decimal_comma is None:
+        for fault in cells.faults(
+            (point != comma) & ~np.isnan(point),
+            "can be read two ways: the mark may separate thousands or decimals. Write the "
+            "numbers without thousands separators and with a decimal point, or fit with the "
+            "column's kind set to “number, decimal point” or “number, decimal comma”.",
+        ):
+            raise fault.error(cells.column, origin)
+    values = comma if decimal_comma else point
+    infinite, unread = np.isinf(values), np.isnan(point) & np.isnan(comma)
+    faults = []
     if unread.any():
-        cells.refuse(
+        infinite |= matches(text, INFINITE)
+        faults += cells.faults(
             matches(text, BOUND),
             f"is a bound, not a number. Replace it with a number or a blank, {AS_CATEGORY}",
         )
-        cells.refuse(
-            unread & ~matches(text, INFINITE),
-            f"is not a number. Correct it or leave it blank, {AS_CATEGORY}",
+        faults += cells.faults(
+            unread & ~infinite, f"is not a number. Correct it or leave it blank, {AS_CATEGORY}"
         )
-    if decimal_comma is None:
-        decimal_comma = _expects_decimal_comma(cells)
-    cells.refuse(unread, IS_INFINITE)
-    values = cells.choose(
-        point,
-        comma,
-        decimal_comma,
-        mixed="has another decimal mark than other rows. Use a point or a comma throughout.",
-        unclear="can be read two ways: the mark may separate thousands or decimals. Write the "
-        "numbers without thousands separators and with a decimal point, or fit with the column's "
-        "kind set to “number, decimal point” or “number, decimal comma”.",
+    faults += cells.faults(infinite, IS_INFINITE)
+    faults += cells.faults(
+        defiant, "has another decimal mark than other rows. Use a point or a comma throughout."
     )
-    cells.refuse(np.isinf(values), IS_INFINITE)
-    _check_units(cells, values)
-    return values
+    return Reading(cells.spread(values), faults + _unit_faults(cells, values))
 
 
-IS_INFINITE = "is infinite. Replace it with a number or a blank."
-
-
-def _expects_decimal_comma(cells: Cells) -> bool | None:
+def _expects_decimal_comma(text: pa.Array, origin: Origin) -> bool | None:
     """What the rest of the file, or else custom, says about 1,234 and 1.234."""
-    mark = cells.column.attrs.get(DECIMAL_MARK)
-    if mark in (".", ","):
-        return bool(mark == ",")
-    if matches(cells.text, r"^[-(]?[$£]").any():
+    if origin.decimal_mark in (".", ","):
+        return origin.decimal_mark == ","
+    if matches(text, r"^[-(]?[$£]").any():
         return False
-    return None if mark == "unclear" or matches(cells.text, ",").any() else False
+    return None if origin.decimal_mark == "unclear" or matches(text, ",").any() else False
 
 
-def _check_units(cells: Cells, values: Floats) -> None:
+def _unit_faults(cells: Cells, values: Floats) -> list[Fault]:
     """Signs are dropped, so they must all mean the same."""
     signs = pc.extract_regex(cells.text, rf"(?P<sign>{CURRENCY}|%)").flatten()[0]
     found = signs.drop_null().unique().to_pylist()
     if len(found) > 1:
-        cells.refuse(
-            flags(pc.not_equal(signs, found[0])),
-            f"is in another unit than the rows with {found[0]}. Use one unit throughout.",
+        counts = cells.counts()
+        usual = max(found, key=lambda sign: counts[flags(pc.equal(signs, sign))].sum())
+        return cells.faults(
+            flags(pc.not_equal(signs, usual)),
+            f"is in another unit than the rows with {usual}. Use one unit throughout.",
         )
-    if found == ["%"]:
-        unsigned = flags(signs.is_null()) & (values != 0)
-        if (np.abs(values[unsigned]) <= 1).all():
-            cells.refuse(
-                unsigned,
-                "can be read two ways beside percentages: as a share of 1 or of 100. "
-                "Give every row a percent sign.",
-            )
+    unsigned = flags(signs.is_null()) & (np.abs(values) > 0)
+    if found == ["%"] and (np.abs(values[unsigned]) <= 1).all():
+        return cells.faults(
+            unsigned,
+            "can be read two ways beside percentages: as a share of 1 or of 100. "
+            "Give every row a percent sign.",
+        )
+    return []

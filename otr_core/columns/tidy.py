@@ -14,8 +14,6 @@ from otr_core.basics.limits import MAX_ARMS
 from otr_core.columns.cells import (
     BLANKS,
     BLANKS_AMONG_NUMBERS,
-    DAY_FIRST,
-    DECIMAL_MARK,
     Cells,
     among,
     matches,
@@ -23,6 +21,7 @@ from otr_core.columns.cells import (
 )
 from otr_core.columns.dates import date_readings
 from otr_core.columns.numbers import CURRENCY, ZERO_PADDED, is_number, number_readings, read_numbers
+from otr_core.columns.origin import DecimalMark, Origin
 
 Values: TypeAlias = np.ndarray | ExtensionArray
 
@@ -33,34 +32,33 @@ EXACT_BELOW = 2.0**53
 SIGNED = rf"^\+|%|{CURRENCY}"
 
 
-def conventions(columns: list[pa.ChunkedArray], delimiter: str) -> dict[str, object]:
+def conventions(columns: list[pa.ChunkedArray], delimiter: str) -> Origin:
     """The decimal mark and the date order that the top of a file proves, if it does.
 
     They settle the columns that could be read two ways on their own.
     """
     tops = [column[: SAMPLE_CELLS // len(columns)] for column in columns]
     text = trimmed(pa.concat_arrays([top.combine_chunks() for top in tops]).drop_null().unique())
-    found: dict[str, object] = {}
+    mark: DecimalMark | None = None
 
     point, comma = (~np.isnan(reading) for reading in number_readings(text))
     has_points, has_commas = (point & ~comma).any(), (comma & ~point).any()
     if has_points != has_commas and not (has_commas and delimiter == ","):
-        found[DECIMAL_MARK] = "." if has_points else ","
+        mark = "." if has_points else ","
     elif delimiter == ";" or (has_commas and not has_points):
-        found[DECIMAL_MARK] = "unclear"  # semicolons are what decimal-comma countries export
+        mark = "unclear"  # semicolons are what decimal-comma countries export
 
     month, day = (~np.isnan(reading) for reading in date_readings(text))
-    if (month & ~day).any() != (day & ~month).any():
-        found[DAY_FIRST] = bool((day & ~month).any())
-    return found
+    month_leads, day_leads = bool((month & ~day).any()), bool((day & ~month).any())
+    return Origin(decimal_mark=mark, day_first=None if month_leads == day_leads else day_leads)
 
 
-def typed(column: pa.ChunkedArray, attrs: dict[str, object]) -> Values:
+def typed(column: pa.ChunkedArray, origin: Origin) -> Values:
     """One column as numbers if nothing is lost by that, else as trimmed text."""
     if not pa.types.is_string(column.type):
         return column.to_pandas(date_as_object=False).array
     text = column.combine_chunks()
-    numbers = _plain_numbers(text, attrs.get(DECIMAL_MARK))
+    numbers = _plain_numbers(text, origin.decimal_mark)
     if numbers is None:
         text = trimmed(text)
         blank = pc.is_in(text, pa.array(USUAL_BLANKS))
@@ -68,7 +66,7 @@ def typed(column: pa.ChunkedArray, attrs: dict[str, object]) -> Values:
         words, top = pd.array(text, dtype="str"), text[:TOP].drop_null()
         if not (is_number(top) | among(top, BLANKS_AMONG_NUMBERS)).all():
             return words
-        if (numbers := _written_numbers(words, attrs)) is None:
+        if (numbers := _written_numbers(words, origin)) is None:
             return words
     is_whole = _are_whole(numbers[:TOP]) and _are_whole(numbers)
     return (
@@ -80,7 +78,7 @@ def _are_whole(numbers: Floats) -> bool:
     return bool((numbers == np.floor(numbers)).all())
 
 
-def _plain_numbers(text: pa.Array, mark: object) -> Floats | None:
+def _plain_numbers(text: pa.Array, mark: DecimalMark | None) -> Floats | None:
     """The quick way, for the many columns that hold only numbers as a program writes them.
 
     It works on the column's bytes, which is several times faster than PyArrow's text functions.
@@ -114,9 +112,8 @@ def _plain_numbers(text: pa.Array, mark: object) -> Floats | None:
     return None if padded.any() or (first == ord("+")).any() else numbers
 
 
-def _written_numbers(text: ExtensionArray, attrs: dict[str, object]) -> Floats | None:
+def _written_numbers(text: ExtensionArray, origin: Origin) -> Floats | None:
     words = pd.Series(text)
-    words.attrs = dict(attrs.items())
     cells = Cells.of(words)
     if not len(cells.text):
         return np.full(len(words), np.nan)
@@ -128,7 +125,7 @@ def _written_numbers(text: ExtensionArray, attrs: dict[str, object]) -> Floats |
     if repeats and matches(cells.text, SIGNED).any():
         return None
     try:
-        numbers = read_numbers(cells)
+        numbers, faults = read_numbers(cells, origin)
     except InputError:
         return None  # raised again, if and when the column is used
-    return None if (np.abs(numbers) >= EXACT_BELOW).any() else cells.spread(numbers)
+    return None if faults or (np.abs(numbers) >= EXACT_BELOW).any() else numbers

@@ -103,7 +103,7 @@ def _coded(column: Input, cell: object) -> tuple[float, bool]:
     """The value, and whether it is unfamiliar. A form offers levels as they are after recoding."""
     if cell is None or cell in column.levels:
         return (np.nan if cell is None else float(column.levels.index(cell))), False
-    values, unfamiliar = column.encode(pd.Series([cell], name=column.name))
+    values, unfamiliar, _ = column.encode(pd.Series([cell], name=column.name))
     return values[0], unfamiliar[0]
 
 

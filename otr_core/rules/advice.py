@@ -20,7 +20,7 @@ UNTRIED = "nobody in this group of the tree got it"
 def recommendations(
     rule: StageRule, scale: Scale, headline: str, people: pd.DataFrame
 ) -> pd.DataFrame:
-    x, unfamiliar = rule.encoder.encode(people)
+    x, unfamiliar, _ = rule.encoder.encode(people)
     decision = checked_decision(rule, x)
     rivals = decision.net.copy()
     rivals[np.arange(len(x)), decision.arm] = -np.inf

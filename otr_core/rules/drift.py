@@ -21,7 +21,7 @@ UNFAMILIAR_SHARE = 0.05
 def drift(rule: StageRule, trained_on: int, people: pd.DataFrame) -> tuple[Finding, ...]:
     """At most one finding for each input that can change the advice."""
     encoder, found = rule.encoder.select(rule.used), []
-    x, unfamiliar = encoder.encode(people)
+    x, unfamiliar, _ = encoder.encode(people)
     for column, values, strange in zip(encoder.inputs, x.T, unfamiliar.T, strict=True):
         if len(values) and (how := next(_differences(column, values, strange, trained_on), None)):
             message = (

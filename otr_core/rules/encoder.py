@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,17 @@ from otr_core.basics.arrays import Bools, Features, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.rounding import plain
 from otr_core.basics.spec import Condition, Label
-from otr_core.columns import Kind, as_labels, as_numbers, find_column, infer_kind, match_labels
+from otr_core.columns import (
+    HAND_BUILT,
+    Kind,
+    Origin,
+    Table,
+    as_labels,
+    as_numbers,
+    infer_kind,
+    match_labels,
+    numbers_or_faults,
+)
 from otr_core.rules.checks import require
 
 # Past this many levels, the rare ones count as blanks: they teach nothing, and may name a person.
@@ -21,6 +32,14 @@ RARE_LEVEL_ROWS = 5
 MOST_LEVELS = 500
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Coded(NamedTuple):
+    """Each is (people,) for one input, and (people, inputs) for an encoder."""
+
+    values: Floats
+    unfamiliar: Bools  # outside what training saw
+    unreadable: Bools  # NaN in `values`, though not blank; only where that was tolerated
 
 
 class Input(Struct, frozen=True):
@@ -40,7 +59,11 @@ class Input(Struct, frozen=True):
 
     @classmethod
     def learn(
-        cls, column: pd.Series, kind: Kind | None = None, keep_rare: bool = False
+        cls,
+        column: pd.Series,
+        kind: Kind | None = None,
+        keep_rare: bool = False,
+        origin: Origin = HAND_BUILT,
     ) -> tuple["Input", Floats]:
         """Describe a training column, and code it."""
         name, kind = str(column.name), kind or infer_kind(column)
@@ -57,7 +80,7 @@ class Input(Struct, frozen=True):
             shares = tuple((counts[kept] / len(values)).round(3).tolist())
             levels = tuple(labels.categories[kept])
             return cls(name, kind, levels, shares, blank_share=_blank_share(values)), values
-        values = as_numbers(column, kind)
+        values = as_numbers(column, kind, origin)
         known = values[~np.isnan(values)]
         known = known if len(known) else np.zeros(1)
         if np.abs(known).max() > 1e100:
@@ -101,15 +124,21 @@ class Input(Struct, frozen=True):
         """A number's training range."""
         return f"{self.show(self.low)} to {self.show(self.high)}"
 
-    def encode(self, column: pd.Series) -> tuple[Floats, Bools]:
-        """Coded values, and which of them lie outside what training saw."""
+    def encode(
+        self, column: pd.Series, origin: Origin = HAND_BUILT, tolerant: bool = False
+    ) -> Coded:
+        """An unreadable cell is refused, unless `tolerant` and the column is otherwise sound."""
         column = recoded(column, self.recode)
         if self.is_category:
             labels = as_labels(column, known=self.levels)
             found = np.r_[match_labels(list(labels.categories), self.levels), -1][labels.codes]
-            return np.where(found < 0, np.nan, found), (found < 0) & (labels.codes >= 0)
-        values = as_numbers(column, self.kind)
-        return values, (values < self.low) | (values > self.high)
+            unfamiliar = (found < 0) & (labels.codes >= 0)
+            return Coded(np.where(found < 0, np.nan, found), unfamiliar, np.zeros_like(unfamiliar))
+        values, unreadable = numbers_or_faults(column, self.kind, origin)
+        readable = max(np.count_nonzero(~np.isnan(values)), min(len(values) - 1, 1))
+        if unreadable.sum() > (readable if tolerant else 0):
+            as_numbers(column, self.kind, origin)  # raises, naming the first such cell
+        return Coded(values, (values < self.low) | (values > self.high), unreadable)
 
     def show(self, value: float) -> str:
         """A coded value as the user would write it."""
@@ -181,13 +210,15 @@ class Encoder(Struct, frozen=True):
     def features(self, values: Floats) -> Features:
         return Features(values, np.array([len(i.levels) for i in self.inputs], np.int64))
 
-    def encode(self, people: pd.DataFrame) -> tuple[Floats, Bools]:
-        """(people, inputs) coded values, and which are outside what training saw."""
-        shape = len(people), len(self.inputs)
-        values, unfamiliar = np.empty(shape, order="F"), np.empty(shape, bool, order="F")
-        for index, column in enumerate(self.inputs):
-            values[:, index], unfamiliar[:, index] = column.encode(find_column(people, column.name))
-        return values, unfamiliar
+    def encode(self, people: pd.DataFrame | Table, tolerant: bool = False) -> Coded:
+        """See `Input.encode`."""
+        table, shape = Table.of(people), (len(people), len(self.inputs))
+        values = np.empty(shape, order="F")
+        unfamiliar, unreadable = np.empty(shape, bool, "F"), np.empty(shape, bool, "F")
+        for at, column in enumerate(self.inputs):
+            coded = column.encode(table.column(column.name), table.origin, tolerant)
+            values[:, at], unfamiliar[:, at], unreadable[:, at] = coded
+        return Coded(values, unfamiliar, unreadable)
 
     def meets(self, conditions: Sequence[Condition], x: Floats) -> Bools:
         """Who meets all of the conditions. A blank cannot rule a condition out, unless it says."""

@@ -32,7 +32,7 @@ def allocation(
         limits[arm_index(label, rule.arms, "seats")] = count
     # A stated number of seats takes the place of that arm's capacity price.
     rule = replace(rule, prices=rule.prices - np.where(np.isinf(limits), 0, rule.seat_prices))
-    x, unfamiliar = rule.encoder.encode(people)
+    x, unfamiliar, _ = rule.encoder.encode(people)
     wish, response, net = advice.checked_decision(rule, x)
     given, everyone = best_assignment(net, limits), np.arange(len(x))
     forgone = abs(scale.factor) * (net[everyone, wish] - net[everyone, given])

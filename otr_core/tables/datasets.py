@@ -1,27 +1,20 @@
 """Formats that know their own types: Parquet, SPSS, Stata and SAS."""
 
 import io
-import json
-import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from otr_core.basics import limits
-from otr_core.columns.cells import VALUE_CODES, cell_text
+from otr_core.columns.cells import cell_text
+from otr_core.columns.origin import HAND_BUILT, Origin
 from otr_core.tables.layout import Grid
 
-NO_ANSWER = re.compile(
-    r"missing|refus|declin|unknown|(don.?t|not) know|no (answer|response)|"
-    r"not (appl|ask|answer|avail|record|stated)|^(n/?a|dk)$",
-    re.I,
-)
 
-
-def _grid(names: list[str], columns: list[pa.ChunkedArray], **attrs: object) -> Grid:
+def _grid(names: list[str], columns: list[pa.ChunkedArray], origin: Origin = HAND_BUILT) -> Grid:
     rows = np.arange(len(columns[0]) if columns else 0)
-    return Grid(names, [_simplified(column) for column in columns], rows, attrs, padded=False)
+    return Grid(names, [_simplified(column) for column in columns], rows, origin, padded=False)
 
 
 def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -84,18 +77,11 @@ def _read_statistical(data: bytes, extension: str) -> Grid:
     most = min(limits.MAX_ROWS, limits.MAX_CELLS // max(about.number_columns, 1))
     table, about = read(io.BytesIO(data), row_limit=0 if rows else most + 1)
     limits.check_shape(*table.shape)
-    codes = {}
+    value_labels = {}
     for name, given in about.variable_value_labels.items():
         labels = {code: str(label).strip() for code, label in given.items()}
-        column = table[name]
-        # Codes such as 99 for "Refused" are often labelled without being declared missing.
-        answered = {code: label for code, label in labels.items() if not NO_ANSWER.search(label)}
-        if column.dropna().isin(list(labels)).all() and answered:
-            table[name] = column.map(labels).astype("str")
-            codes[name] = {
-                label: cell_text(code) if code in answered else "" for code, label in labels.items()
-            }
-        else:  # a measurement with a few labels, such as the ends of a scale
-            table[name] = column.mask(column.isin(list(labels.keys() - answered.keys())))
+        value_labels[name] = {cell_text(code): label for code, label in labels.items()}
+        if table[name].dropna().isin(list(labels)).all():
+            table[name] = table[name].map(labels).astype("str")
     columns = [pa.chunked_array(pa.array(column)) for _, column in table.items()]
-    return _grid([str(name) for name in table.columns], columns, **{VALUE_CODES: json.dumps(codes)})
+    return _grid([str(name) for name in table.columns], columns, Origin(value_labels=value_labels))

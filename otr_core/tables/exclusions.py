@@ -10,7 +10,7 @@ from otr_core.basics.arrays import Bools
 from otr_core.basics.errors import InputError
 from otr_core.basics.findings import Finding
 from otr_core.basics.spec import Spec
-from otr_core.columns import as_labels, row_numbers
+from otr_core.columns import as_labels
 from otr_core.rules.conditions import in_words
 from otr_core.tables.outcome import is_recorded
 from otr_core.tables.source import Source
@@ -82,7 +82,7 @@ def select_rows(whole: Source, spec: Spec) -> Selection:
 
     rows = np.flatnonzero(reason_of >= 0)
     why = pd.array(reasons, dtype=str).take(reason_of[rows])
-    excluded = pd.DataFrame({"row": row_numbers(rows, whole.table), "reason": why})
+    excluded = pd.DataFrame({"row": whole.table.row_numbers(rows), "reason": why})
     return Selection(source, excluded, dropped_arms, tuple(findings))
 
 

@@ -2,24 +2,26 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import structs
 
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.columns.cells import (
     DASHES,
     INVISIBLE,
-    SKIPPED_ROWS,
     SPACES,
     flags,
     quoted,
     trimmed,
 )
+from otr_core.columns.origin import Origin
+from otr_core.columns.table import Table
 from otr_core.columns.tidy import Values, typed
 
 Columns = list[pa.ChunkedArray]
@@ -41,7 +43,7 @@ class Grid:
     names: list[str]
     columns: Columns
     rows: Ints  # (rows,) where each stands in the file, from 0
-    attrs: dict[str, object] = field(default_factory=dict)
+    origin: Origin
     padded: bool = True  # whether empty rows and notes may stand among the records
 
 
@@ -74,7 +76,7 @@ def is_note(cells: list[str], set_apart: bool) -> bool:
     return bool(NOTE.match(filled[0])) or (set_apart and " " in filled[0])
 
 
-def to_table(grid: Grid) -> pd.DataFrame:
+def to_table(grid: Grid) -> Table:
     kept = _records(grid) if grid.padded and len(grid.rows) else np.ones(len(grid.rows), bool)
     rows = grid.rows[kept]
     if not len(rows):
@@ -85,7 +87,7 @@ def to_table(grid: Grid) -> pd.DataFrame:
         column = column if kept.all() else column.filter(pa.array(kept))
         if name or not empty_rows([column]).all():
             names.append(" ".join(name.split()) or f"Unnamed column {at + 1}")
-            columns.append(typed(column, grid.attrs))
+            columns.append(typed(column, grid.origin))
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(
@@ -98,9 +100,10 @@ def to_table(grid: Grid) -> pd.DataFrame:
     table = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
     skipped = np.ones(rows[-1] + 1, bool)
     skipped[rows] = False
-    listed = " ".join(map(str, np.flatnonzero(skipped).tolist()))
-    table.attrs = {**grid.attrs, SKIPPED_ROWS: listed}
-    return table
+    origin = structs.replace(
+        grid.origin, skipped_rows=tuple((np.flatnonzero(skipped) + 1).tolist())
+    )
+    return Table.read(table, origin, {})
 
 
 def empty_rows(columns: Columns) -> Bools:

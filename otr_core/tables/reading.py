@@ -48,7 +48,7 @@ def read_table(
         if sheet is not None and kind != "xlsx":
             raise InputError(f"The file is not a workbook, so it has no sheet {quoted(sheet)}.")
         grid = None if kind == "text" else _read_binary(data, kind, sheet)
-    return to_table(grid or read_delimited(data))
+    return to_table(grid or read_delimited(data)).frame
 
 
 def sheet_names(source: Source, *, name: str | None = None) -> list[str]:

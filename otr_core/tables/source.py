@@ -9,7 +9,7 @@ from msgspec import structs
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Label, Spec
-from otr_core.columns import KINDS, Kind, as_numbers, find_column, infer_kind, row_number
+from otr_core.columns import KINDS, Kind, Table, as_numbers, infer_kind
 from otr_core.rules.encoder import Input, recoded
 
 
@@ -17,14 +17,14 @@ from otr_core.rules.encoder import Input, recoded
 class Source:
     """Reads columns by name, for some rows only, with the user's recoding and corrected kinds."""
 
-    table: pd.DataFrame
+    table: Table
     rows: Ints
     kinds: dict[str, Kind]
     recode: dict[str, dict[str, Label | None]]
 
     @classmethod
-    def of(cls, table: pd.DataFrame, spec: Spec, rows: Ints | None = None) -> "Source":
-        plain = cls(table, np.arange(len(table)) if rows is None else rows, {}, {})
+    def of(cls, table: pd.DataFrame | Table, spec: Spec, rows: Ints | None = None) -> "Source":
+        plain = cls(Table.of(table), np.arange(len(table)) if rows is None else rows, {}, {})
         allowed = {str(kind): kind for kind in KINDS}
         for name, kind in spec.kinds.items():
             if kind not in allowed:
@@ -35,14 +35,14 @@ class Source:
 
     def name(self, name: str) -> str:
         """The table's own spelling."""
-        return str(find_column(self.table, name).name)
+        return self.table.name(name)
 
     def row(self, position: int | np.integer) -> str:
         """One of these rows, as the user would find it in the file."""
-        return f"row {row_number(int(self.rows[position]), self.table)}"
+        return f"row {self.table.row_number(self.rows[position])}"
 
     def column(self, name: str) -> pd.Series:
-        column = find_column(self.table, name)
+        column = self.table.column(name)
         whole = len(self.rows) == len(column) and (np.diff(self.rows) > 0).all()
         column = column if whole else column.iloc[self.rows]
         return recoded(column, self.recode.get(str(column.name), {}))
@@ -52,11 +52,14 @@ class Source:
 
     def numbers(self, name: str) -> Floats:
         kind = self.kinds.get(self.name(name), "number")
-        return as_numbers(self.column(name), "number" if kind == "category" else kind)
+        kind = "number" if kind == "category" else kind
+        return as_numbers(self.column(name), kind, self.table.origin)
 
     def input(
         self, name: str, kind: Kind | None = None, keep_rare: bool = False
     ) -> tuple[Input, Floats]:
         own = self.name(name)
-        described, values = Input.learn(self.column(name), kind or self.kinds.get(own), keep_rare)
+        described, values = Input.learn(
+            self.column(name), kind or self.kinds.get(own), keep_rare, self.table.origin
+        )
         return structs.replace(described, recode=self.recode.get(own, {})), values

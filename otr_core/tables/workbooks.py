@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from otr_core.basics import limits
 from otr_core.basics.errors import InputError
-from otr_core.columns.cells import DECIMAL_MARK, SHEET, cell_text, quoted
+from otr_core.columns.cells import cell_text, quoted
 from otr_core.columns.tidy import conventions
 from otr_core.tables.layout import EMPTY, TOP_ROWS, Grid, find_header, stripped
 
@@ -58,11 +59,11 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
     body = list(zip(*rows[header + 1 :], strict=True))
     # Only text cells can show a convention. Numbers then follow it, to be read back unchanged.
     texts = [cell for column in body for cell in column[:TOP_ROWS] if isinstance(cell, str)]
-    attrs = conventions([pa.chunked_array([texts], pa.string())], delimiter="")
+    origin = conventions([pa.chunked_array([texts], pa.string())], delimiter="")
     if len(names) > 1:
-        attrs[SHEET] = chosen.name
-    columns = [_column(column, attrs.get(DECIMAL_MARK) == ",") for column in body]
-    return Grid(top[header], columns, np.arange(header + 1, len(rows)), attrs)
+        origin = structs.replace(origin, sheet=chosen.name)
+    columns = [_column(column, origin.decimal_mark == ",") for column in body]
+    return Grid(top[header], columns, np.arange(header + 1, len(rows)), origin)
 
 
 def _column(cells: tuple[object, ...], decimal_comma: bool) -> pa.ChunkedArray:

@@ -11,7 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Condition
-from otr_core.columns import match_labels
+from otr_core.columns import Table, match_labels
 from otr_core.tables.source import Source
 from otr_core.tables.treatment import read_arms
 from pages.forms.conditions import condition_form, is_finished, remove
@@ -62,7 +62,9 @@ def _arms(form: Form, number: int, stage: Stage) -> list[str]:
     def read() -> list[str]:
         with suppress(InputError):
             return list(
-                read_arms(Source(form.table, np.arange(len(form.table)), {}, recode), names).labels
+                read_arms(
+                    Source(Table.of(form.table), np.arange(len(form.table)), {}, recode), names
+                ).labels
             )
         return []
 

@@ -65,9 +65,9 @@ def forget(key: str) -> None:
 
 
 def _choose_sheet(upload: Upload, key: str) -> None:
-    from otr_core.columns.cells import SHEET
+    from otr_core.columns import Table
 
-    read = None if upload.table is None else upload.table.attrs.get(SHEET)
+    read = None if upload.table is None else Table.of(upload.table).origin.sheet
     st.selectbox(
         "Sheet",
         upload.sheets,

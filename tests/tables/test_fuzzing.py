@@ -14,7 +14,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from otr_core.basics.errors import InputError
-from otr_core.columns import KINDS, as_labels, as_numbers, describe_columns, match_labels
+from otr_core.columns import KINDS, Table, as_labels, as_numbers, describe_columns, match_labels
 from otr_core.columns.writing import to_csv, to_xlsx
 from otr_core.tables.reading import read_table
 
@@ -80,7 +80,7 @@ def test_a_written_number_is_read_right_or_refused(units, places, marks, frame):
     rows = [frame.format(f"{number:,.{places}f}".translate(spelling)) for number in numbers]
     table = read_table("".join(f"{cell};x\n" for cell in ["n", *rows]).encode())
     try:
-        assert as_numbers(table["n"]).tolist() == numbers
+        assert as_numbers(table["n"], "number", Table.of(table).origin).tolist() == numbers
     except InputError as error:
         assert "two ways" in str(error)
         assert places in (0, 3)

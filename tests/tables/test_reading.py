@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from otr_core.basics.errors import InputError
-from otr_core.columns import as_labels, as_numbers, describe_columns, find_column, infer_kind
+from otr_core.columns import Table, as_labels, as_numbers, describe_columns, find_column, infer_kind
 from otr_core.tables.reading import read_table, sheet_names
 
 HEADER = ["id", "name", "arm", "region", "age", "income", "share", "smoker", "visit"]
@@ -34,12 +34,17 @@ EXPECTED = {
 }
 
 
+def numbers(table, name, kind="number"):
+    table = Table.of(table)
+    return as_numbers(table.column(name), kind, table.origin)
+
+
 def meaning(table):
     values = {}
     for name in HEADER:
         column = find_column(table, name)
         kind = "number" if name == "smoker" else infer_kind(column)
-        read = as_labels(column) if kind == "category" else as_numbers(column, kind)
+        read = as_labels(column) if kind == "category" else numbers(table, name, kind)
         values[name] = [None if pd.isna(value) else value for value in read]
     return values
 
@@ -227,11 +232,11 @@ def test_value_labels_and_missing_codes_are_applied(tmp_path):
     )
     read = read_table(tmp_path / "study.sav")
     assert read["arm"].fillna("").tolist() == ["None", "Drug", ""]
-    np.testing.assert_array_equal(read["age"], [40, np.nan, np.nan])
+    np.testing.assert_array_equal(read["age"], [40, np.nan, 999])
     np.testing.assert_array_equal(read["pain"], [0, 4, 10])
     with pytest.raises(InputError, match="number, value codes"):
-        as_numbers(read["mood"])
-    np.testing.assert_array_equal(as_numbers(read["mood"], "number, value codes"), [3, 1, np.nan])
+        numbers(read, "mood")
+    np.testing.assert_array_equal(numbers(read, "mood", "number, value codes"), [3, 1, 8])
 
 
 @pytest.mark.parametrize(
@@ -301,7 +306,7 @@ def test_an_accent_far_down_the_file_is_read():
 @pytest.mark.parametrize("data", [b"a;b\n1.234;5\n", b"a;b\n1,234;5\n", b'a,b\n"1,234",5\n'])
 def test_a_number_that_the_file_leaves_open_is_not_guessed(data):
     with pytest.raises(InputError, match=r"“a” has “1.234” in row 2.*two ways"):
-        as_numbers(read_table(data)["a"])
+        numbers(read_table(data), "a")
 
 
 def test_text_cells_of_a_workbook_settle_its_decimal_mark_without_touching_its_numbers():
@@ -311,14 +316,20 @@ def test_text_cells_of_a_workbook_settle_its_decimal_mark_without_touching_its_n
 
 def test_one_column_of_dates_settles_the_order_in_another():
     table = read_table(b"born,seen\n31/01/1970,01/02/1970\n")
-    assert as_numbers(table["seen"], "date") == [31]
+    assert numbers(table, "seen", "date") == [31]
 
 
 def test_messages_give_the_row_in_the_file_even_after_filtering():
     table = read_table(b"Title\n\nsite,y\nA,1\n\nB,2\nB,high\nA,4\n")
     for some in (table, table[table["site"] == "B"], table.iloc[1:]):
         with pytest.raises(InputError, match="“high” in row 7"):
-            as_numbers(some["y"])
+            numbers(some, "y")
+
+
+def test_part_of_a_hand_built_table_keeps_its_row_numbers():
+    table = Table.of(pd.DataFrame({"y": ["1", "2", "high"]}, index=[70, 50, 60]))
+    with pytest.raises(InputError, match="“high” in row 3"):
+        numbers(table.take(np.array([2, 0])), "y")
 
 
 def test_every_public_study_opens_as_it_is(shared_data):
