@@ -13,7 +13,6 @@ from msgspec import structs
 from otr_core.analysis.groundwork import Groundwork, lay_groundwork
 from otr_core.analysis.outsiders import Outsider, WrittenRule, saved_outsider, written_outsider
 from otr_core.basics.errors import InputError
-from otr_core.basics.findings import Finding
 from otr_core.basics.run import Progress, Run
 from otr_core.basics.spec import Spec
 from otr_core.columns import find_column
@@ -22,6 +21,8 @@ from otr_core.evidence.held_out import HeldOut, advise_block
 from otr_core.evidence.ranking import Ranking
 from otr_core.evidence.subgroups import SMALLEST_GROUP
 from otr_core.evidence.value import judge
+from otr_core.findings import Finding
+from otr_core.findings.evidence import NoCluster, SeenBefore
 from otr_core.rules.drift import drift
 from otr_core.rules.outcome import Scale
 from otr_core.rules.rule import Rule
@@ -29,13 +30,6 @@ from otr_core.rules.verdict import Verdict
 from otr_core.tables.mapping import build_study
 from otr_core.tables.mistakes import filters_on_ids
 from otr_core.tables.study import Study
-
-SEEN_BEFORE = Finding(
-    "training_rows",
-    "serious",
-    "These look like the very people that the rule was learned from, so the figures flatter it. "
-    "Check it on people it has never seen.",
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +55,7 @@ class RuleCheck:
 
     @property
     def headline(self) -> str:
-        if SEEN_BEFORE in self.findings:
+        if SeenBefore() in self.findings:
             return "No verdict: the rule was learned from these people"
         if not self.verdict.causal:
             return self.verdict.headline
@@ -138,7 +132,7 @@ class RuleCheck:
             "gain_over_best_arm": self.verdict.gain_over_best_arm,
             "predicted": self.predicted,
             "stages": stages,
-            "findings": self.findings,
+            "findings": [finding.note for finding in self.findings],
         }
         return msgspec.json.decode(msgspec.json.encode(summary, enc_hook=np.generic.item))
 
@@ -222,18 +216,17 @@ def _holds(table: pd.DataFrame, name: str | None) -> bool:
 
 
 def _notes(rule: Rule, study: Study) -> list[Finding]:
-    notes = list(drift(rule.stage(), rule.rows, study.table.iloc[study.units.row]))
+    notes: list[Finding] = list(drift(rule.stage(), rule.rows, study.table.iloc[study.units.row]))
     before = rule.question and rule.question.cluster
     if before and not study.spec.cluster:
-        message = f"The table has no “{before}”, so its people are taken to be independent."
-        notes.append(Finding("no_cluster", "warning", message, (before,)))
+        notes.append(NoCluster(before))
     now = {column.name: column for column in study.stages[0].encoder.inputs}
     alike = [
         math.isclose(old.mean, now[old.name].mean) and old.shares == now[old.name].shares
         for old in rule.stage().encoder.inputs
         if old.name in now
     ]
-    return notes + [SEEN_BEFORE] * (len(study) == rule.rows and bool(alike) and all(alike))
+    return notes + [SeenBefore()] * (len(study) == rule.rows and bool(alike) and all(alike))
 
 
 def _tested(

@@ -100,7 +100,7 @@ def _conclude(ground: Groundwork, trials: dict[str, list[Trial]], run: Run) -> R
             structs.replace(stage, calibration=calibrate(advised, study.units.take(advised.row)))
             for stage, advised in zip(stages, testing.held.stages, strict=True)
         )
-    cautions = tuple(f for o in ground.overlap for f in o.findings if f.severity == "serious")
+    cautions = tuple(f.note for o in ground.overlap for f in o.findings if f.severity == "serious")
     rule = Rule(stages, study.outcome.scale, winner, len(study), __version__, verdict, cautions)
     short_trees = {
         index + 1: imitate(study, index, stage, regime.scores[index], run)

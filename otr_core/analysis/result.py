@@ -13,7 +13,6 @@ from otr_core.analysis.checks import Checks
 from otr_core.analysis.groundwork import Groundwork
 from otr_core.basics.arrays import Floats
 from otr_core.basics.estimate import Estimate
-from otr_core.basics.findings import Finding
 from otr_core.evidence.budget import budget_curves
 from otr_core.evidence.coefficients import coefficient_table
 from otr_core.evidence.comparators import Fixed, sequence_label
@@ -22,6 +21,8 @@ from otr_core.evidence.held_out import HeldOut
 from otr_core.evidence.leaves import TreeEvidence
 from otr_core.evidence.survival import survival_curves
 from otr_core.evidence.value import current_net
+from otr_core.findings import Finding
+from otr_core.findings.rule import ArmClosed, Kept
 from otr_core.policy.backward import arm_capacity, arm_costs
 from otr_core.policy.single_arm import single_arm_stage
 from otr_core.rules.rule import Rule
@@ -97,13 +98,12 @@ class Result:
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         found = [f for overlap in self.groundwork.overlap for f in overlap.findings]
-        found += [*self.study.findings, *(f for s in self.rule.stages for f in s.model.notes)]
+        found += [*self.study.findings, *(Kept(n) for s in self.rule.stages for n in s.model.notes)]
         found += self.groups.findings if self.groups else ()
         for stage in self.rule.stages:
             for bar in (bar for bar in stage.bars if bar.learned):
-                message = f"“{stage.arms[bar.arm]}” is not always recommended: {bar.reason}."
                 columns = tuple(dict.fromkeys(condition.column for condition in bar.when))
-                found.append(Finding("arm_closed", "info", message, columns))
+                found.append(ArmClosed(stage.arms[bar.arm], bar.reason, columns))
         return tuple(sorted(found, key=lambda f: ("serious", "warning", "info").index(f.severity)))
 
     def arm_means(self) -> dict[str, Estimate]:
@@ -164,7 +164,7 @@ class Result:
                 for number in range(1, len(study.stages) + 1)
             ],
             "groups": self.groups and self.groups.summary(),
-            "findings": self.findings,
+            "findings": [finding.note for finding in self.findings],
             "checks": [check for checks in self.checks for check in checks.all],
             "comparison": self.comparison().to_dict("records"),
         }

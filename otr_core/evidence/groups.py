@@ -9,11 +9,11 @@ import pandas as pd
 
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.estimate import Estimate
-from otr_core.basics.findings import Finding
-from otr_core.basics.rounding import plain
 from otr_core.basics.units import Units
 from otr_core.evidence.comparators import Fixed
 from otr_core.evidence.held_out import HeldOut
+from otr_core.findings import Finding
+from otr_core.findings.evidence import GroupGap, GroupsTooSmall, GroupWorseOff, Span
 from otr_core.rules.stage import Decision
 from otr_core.scoring.scores import Scores
 from otr_core.tables.groups import Grouping
@@ -56,7 +56,7 @@ class Audit:
     def summary(self) -> dict[str, Any]:
         tables = {"groups": self.groups, "measures": self.measures, "gaps": self.gaps}
         records = {name: table.to_dict("records") for name, table in tables.items()}
-        return {"column": self.column, **records, "findings": self.findings}
+        return {"column": self.column, **records, "findings": [f.note for f in self.findings]}
 
 
 class Record(NamedTuple):
@@ -192,34 +192,13 @@ def _verdict(found: dict[tuple[str, str], Measured], causal: bool) -> str:
 def _findings(
     column: str, groups: pd.DataFrame, measures: pd.DataFrame, gaps: pd.DataFrame
 ) -> Iterator[Finding]:
-    def shown(row: Any) -> str:
-        return f"{plain(row.estimate)} (95% interval {plain(row.low)} to {plain(row.high)})"
-
     harmed = measures.group.isin(groups.group[groups.verdict == "worse"])
     for row in measures[harmed & (measures.measure == "gain_over_current")].itertuples():
-        message = (
-            f"People whose “{column}” is “{row.group}” would do worse under the rule than now: "
-            f"their held-out gain is {shown(row)}. Do not use the rule for them."
-        )
-        yield Finding("group_worse_off", "warning", message, (column,))
-    for measure, what, caveat in (
-        ("held_out_error", "outcomes", " Their outcomes may also simply vary more."),
-        ("effect_error", "benefits", ""),
-    ):
+        yield GroupWorseOff(column, row.group, Span(row.estimate, row.low, row.high))
+    for measure in ("held_out_error", "effect_error"):
         for row in gaps[(gaps.measure == measure) & gaps.differs].itertuples():
             worse, better = (row.group, row.against)[:: 1 if row.estimate > 0 else -1]
-            low, high = sorted([abs(row.low), abs(row.high)])
-            size = shown(row._replace(estimate=abs(row.estimate), low=low, high=high))
-            message = (
-                f"The rule predicts {what} less well where “{column}” is “{worse}” than where it "
-                f"is “{better}”: its held-out error is larger by {size}.{caveat}"
-            )
-            yield Finding("group_gap", "warning", message, (column,))
-    if len(small := groups.group[groups.verdict == "too_small"]):
-        listed = ", ".join(f"“{label}”" for label in small[:6]) + " and more" * (len(small) > 6)
-        message = (
-            f"Too few people to judge how the rule serves those whose “{column}” is {listed}. A "
-            f"group needs {FEWEST_HELD_OUT} held-out people (or clusters), {FEWEST_FOLLOWING} of "
-            "whom got the treatment that the rule advises."
-        )
-        yield Finding("group_too_small", "warning", message, (column,))
+            excess = Span(abs(row.estimate), *sorted([abs(row.low), abs(row.high)]))
+            yield GroupGap(column, worse, better, measure == "effect_error", excess)
+    if small := tuple(groups.group[groups.verdict == "too_small"]):
+        yield GroupsTooSmall(column, small, FEWEST_HELD_OUT, FEWEST_FOLLOWING)

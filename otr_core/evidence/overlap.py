@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from otr_core.basics.arrays import Floats, one_hot
-from otr_core.basics.findings import Finding
+from otr_core.findings import Finding
+from otr_core.findings.evidence import NoOverlap, WeakArm, WeakOverlap, WeightsCapped
 from otr_core.rules.basis import Basis, Term
 from otr_core.rules.encoder import Encoder
 from otr_core.rules.stage import Bar
@@ -50,36 +51,24 @@ def assess_overlap(scored: ScoredStudy, index: int, bars: tuple[Bar, ...]) -> Ov
         },
         pd.Index(stage.arms, name="arm"),
     )
-    at = f"At stage {index + 1}: " * (len(scored.study.stages) > 1)
+    at = stage.treatment, index + 1 if len(scored.study.stages) > 1 else None
     uncertainty = (1 - (chances**2).sum(1).mean()) / (1 - (chances.mean(0) ** 2).sum())
     no_choice = float(((~rare).sum(1) < 2).mean())
-    findings = []
+    findings: list[Finding] = []
     if no_choice > 0.5 or uncertainty < LEAST_UNCERTAINTY:
-        message = (
-            f"{at}There is no overlap between the arms: the covariates all but decide who got "
-            "what, so people alike were almost never treated differently. These data cannot "
-            "show what a treatment causes, and the estimates are extrapolation."
-        )
-        findings.append(Finding("no_overlap", "serious", message, stage.treatment))
+        findings.append(NoOverlap(*at))
     else:
         kept = _effective(weights) / _effective(base)
         weak = (unlikely > NOTABLE_SHARE) | (kept < WEAK_EFFECTIVE_SHARE)
-        details = [
-            f"the {row.people:,} who got “{row.Index}” count as {row.effective_size:,.0f}"
-            + f", and {row.share_unlikely:.0%} of people had little chance of it"
-            * (row.share_unlikely > NOTABLE_SHARE)
-            for row in table[weak].itertuples()
-        ]
+        details = tuple(
+            WeakArm(arm, people, size, share if share > NOTABLE_SHARE else None)
+            for arm, people, size, share in table.loc[weak, list(WeakArm._fields[1:])].itertuples()
+        )
         if details:
-            message = f"{at}Overlap is weak: {'; '.join(details)}."
-            findings.append(Finding("weak_overlap", "warning", message, stage.treatment))
+            findings.append(WeakOverlap(*at, details))
     raised = (chances < propensity_floor(stage, chances)) & (weights > 0)
     if raised.any():
-        message = (
-            f"{at}{raised.sum():,} people got an arm that was very unlikely for them. Their weight "
-            "is capped, so that no one person decides the result."
-        )
-        findings.append(Finding("weights_capped", "info", message, stage.treatment))
+        findings.append(WeightsCapped(*at, int(raised.sum())))
     return Overlap(table, tuple(findings))
 
 

@@ -6,9 +6,10 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, structs
 
-from otr_core.basics.findings import Finding
 from otr_core.basics.run import Run
 from otr_core.engines.exact import DEEPEST, Limits, OptimalTree, find_tree
+from otr_core.findings import Note
+from otr_core.findings.rule import ExactSearch, GridSearch, NoSplit, StoppedSearch
 from otr_core.learners.method import Method, Options
 from otr_core.learners.readable import readable_tree
 from otr_core.rules.model import Model
@@ -80,27 +81,13 @@ def _chosen_depth(scores: Scores, limits: Limits, run: Run) -> int:
     return next(depth for depth, short in enumerate(shortfalls) if short.value <= short.se / 2)
 
 
-def _note(found: OptimalTree, limits: Limits, chosen: bool) -> Finding:
+def _note(found: OptimalTree, limits: Limits, chosen: bool) -> Note:
     if not limits.depth:
-        message = "In cross-validation no tree did clearly better than one treatment for everyone."
-        return Finding("tree_no_split", "info", message)
-    trees = f"tree of depth {limits.depth} with at least {limits.min_leaf:,} people per leaf"
-    why = " The depth was chosen by cross-validation." if chosen else ""
-    if found.status == "exact":
-        message = f"The search was exact: no {trees} scores better on the training rows."
-        return Finding("tree_exact", "info", message + why)
+        return NoSplit().note
+    searched = limits.depth, limits.min_leaf, chosen
     if found.status == "exact on a grid":
-        tried = f"at most {found.grid:,} groups of values per column, and " if found.grid else ""
-        message = (
-            f"The search was exact on a grid: this is the best {trees} among those that use "
-            f"{tried}only the most promising sets of any category with many levels."
-        )
-        return Finding("tree_on_grid", "info", message + why)
-    message = (
-        f"The search was stopped early, so a better {trees} may exist. Allow more time, or use "
-        "fewer columns or a smaller depth."
-    )
-    return Finding("tree_stopped_early", "warning", message + why)
+        return GridSearch(*searched, found.grid).note
+    return (ExactSearch if found.status == "exact" else StoppedSearch)(*searched).note
 
 
 TREE = Method(

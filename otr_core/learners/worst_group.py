@@ -8,8 +8,8 @@ from msgspec import structs
 
 from otr_core.basics.arrays import Bools, Floats, Ints, one_hot
 from otr_core.basics.errors import InputError
-from otr_core.basics.findings import Finding
 from otr_core.basics.run import Run
+from otr_core.findings.rule import NotReweighted, Reweighted
 from otr_core.learners.method import Method, Options
 from otr_core.rules.model import Model
 from otr_core.scoring.scores import Sample, Scores
@@ -73,18 +73,10 @@ def _learn(method: Method, scores: Scores, options: Options, run: Run) -> Model:
             shares *= np.exp(losses / (losses.mean() or 1))
     if kept is None:
         model = method.learn(scores, options, run.part(0.92, 1))
-        message = (
-            "Reweighting did not measurably help the worst-served group in cross-validation, so "
-            "the rule was learned without it."
-        )
-        note = Finding("group_dro_unused", "info", message)
+        note = NotReweighted().note
     else:
         model = fitted(kept, np.ones(len(group), bool), run.part(0.92, 1))
-        message = (
-            "The groups were reweighted. In cross-validation, that lowered the worst-served "
-            f"group's loss by {1 - least / plain_losses.max():.0%}."
-        )
-        note = Finding("group_dro_used", "info", message)
+        note = Reweighted(float(1 - least / plain_losses.max())).note
     return structs.replace(model, notes=(*model.notes, note))
 
 

@@ -1,6 +1,5 @@
 """Keeps small groups of people out of a report that others will read."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,29 +8,12 @@ from numpy.typing import ArrayLike
 
 from otr_core.analysis.result import Result
 from otr_core.basics.arrays import Bools, Ints
-from otr_core.basics.findings import Finding
+from otr_core.findings import LEAST_COUNT
 from otr_core.rules.encoder import Encoder, Input
 from otr_core.tables.study import Stage
 
-LEAST_COUNT = 11
 WITHHELD = "*"
 FEW_VALUES = 3  # of a number; its mean and spread would give away how many hold each
-
-# Findings whose counts could, together with the report's tables, give a small one away.
-WITHOUT_COUNTS = {
-    "rows_excluded": (r"^[\d,]+ rows? (is|are)", "Some rows are"),
-    "tiny_arm": (
-        r"^[\d,]+ rows? (?:is|are)(.*) has fewer than .*",
-        r"Some rows are\1 is too small.",
-    ),
-    "repeated_people": (r"^[\d,]+ rows(.*), the first in row [\d,]+", r"Some rows\1"),
-    "missing_outcomes": (r"^.*\)\. (?=Similar)", "Some outcomes are missing. "),
-    "group_too_small": (r"those whose (“.*?”) is .*\. (?=A group)", r"some groups of \1. "),
-    "weak_overlap": (r"(?<=is weak: ).*", "some people had little chance of some arms."),
-}
-SMALL_COUNT = re.compile(
-    r"(?<![\d.,])(?<!than )(?<!least )(10|[1-9]) (?=(people|person|rows?|outcomes?|events?)\b)"
-)
 
 
 def is_small(counts: ArrayLike) -> Bools:
@@ -73,13 +55,6 @@ def shown_counts(counts: ArrayLike) -> list[str]:
 def about(count: int) -> str:
     """For the size of a group that might differ by only a few people from another one shown."""
     return f"about {max(round(count, -1), 15):,}"
-
-
-def safe_message(finding: Finding) -> str:
-    if finding.code not in WITHOUT_COUNTS:
-        return SMALL_COUNT.sub("A few ", finding.message)
-    message, matched = re.subn(*WITHOUT_COUNTS[finding.code], finding.message, flags=re.DOTALL)
-    return message if matched else re.sub(r"\d[\d,]*", WITHHELD, message)
 
 
 def has_few_events(result: Result) -> bool:

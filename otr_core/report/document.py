@@ -48,7 +48,7 @@ def report_html(result: Result, name: str = "") -> str:
         arms=_arms(result, few_events),
         verdict_exhibits=_drawn(gallery.of_verdict(result, LEAST_COUNT, not few_events)),
         stages=[_stage(result, number) for number in range(1, len(rule.stages) + 1)],
-        findings=[structs.replace(f, message=disclosure.safe_message(f)) for f in result.findings],
+        findings=[finding.shareable() for finding in result.findings],
         audit=_audit(result),
         assumptions=methods.assumptions(result),
         settings=structs.replace(study.spec, where=where).to_json().decode(),
@@ -87,7 +87,7 @@ def _arms(result: Result, few_events: bool) -> pd.DataFrame:
 def _stage(result: Result, number: int) -> dict[str, Any]:
     rule, scores = result.rule.stage(number), result.scores[number - 1]
     small_arm = disclosure.is_small(np.bincount(scores.arm)).any()
-    reworded = {finding.message: disclosure.safe_message(finding) for finding in result.findings}
+    reworded = {finding.message: finding.shareable().message for finding in result.findings}
     sparse, checks = disclosure.sparse_terms(result.study.stages[number - 1]), []
     for check in result.checks[number - 1].all:
         # The overlap figure counts those who did not get each arm.

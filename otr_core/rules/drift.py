@@ -1,13 +1,14 @@
 """How a cohort differs from the training people, judged from the outline that a rule keeps."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from otr_core.basics.arrays import Bools, Floats
-from otr_core.basics.findings import Finding
 from otr_core.basics.rounding import plain
+from otr_core.findings.rule import Drift
 from otr_core.rules.encoder import Input
 from otr_core.rules.stage import StageRule
 
@@ -18,20 +19,18 @@ STANDARD_ERRORS = 3.5
 UNFAMILIAR_SHARE = 0.05
 
 
-def drift(rule: StageRule, trained_on: int, people: pd.DataFrame) -> tuple[Finding, ...]:
+def drift(rule: StageRule, trained_on: int, people: pd.DataFrame) -> tuple[Drift, ...]:
     """At most one finding for each input that can change the advice."""
-    encoder, found = rule.encoder.select(rule.used), []
+    encoder = rule.encoder.select(rule.used)
+    found: list[Drift] = []
     x, unfamiliar, _ = encoder.encode(people)
     for column, values, strange in zip(encoder.inputs, x.T, unfamiliar.T, strict=True):
-        if len(values) and (how := next(_differences(column, values, strange, trained_on), None)):
-            message = (
-                f"These people differ from those the rule learned from: “{column.name}” {how}."
-            )
-            found.append(Finding("drift", "warning", message, (column.name,)))
+        if len(values):
+            found += islice(_differences(column, values, strange, trained_on), 1)
     return tuple(found)
 
 
-def _differences(column: Input, values: Floats, strange: Bools, trained_on: int) -> Iterator[str]:
+def _differences(column: Input, values: Floats, strange: Bools, trained_on: int) -> Iterator[Drift]:
     known = values[~np.isnan(values)]
     if len(known) and not column.is_category:
         error = np.sqrt(1 / len(known) + 1 / max(trained_on * (1 - column.blank_share), 1))
@@ -39,10 +38,10 @@ def _differences(column: Input, values: Floats, strange: Bools, trained_on: int)
             LEAST_SHIFT, STANDARD_ERRORS * error
         ):
             show = column.show if column.kind.startswith("date") else plain
-            yield f"averages {show(known.mean())}, against {show(column.mean)}"
+            yield Drift(column.name, "mean", show(known.mean()), show(column.mean))
     if strange.mean() > UNFAMILIAR_SHARE and strange.sum() > 1:
         what = "a category not learned from" if column.is_category else f"outside {column.span}"
-        yield f"is {what} for {strange.mean():.0%} of them"
+        yield Drift(column.name, "share", f"{strange.mean():.0%}", None, what)
     counts = [np.count_nonzero(known == level) for level in range(len(column.levels))]
     now = np.r_[len(values) - len(known), counts] / len(values)
     before = np.r_[column.blank_share, column.shares]
@@ -51,4 +50,4 @@ def _differences(column: Input, values: Floats, strange: Bools, trained_on: int)
     excess = np.abs(now - before) - np.maximum(LEAST_SHARE, STANDARD_ERRORS * error)
     if excess[at := int(excess.argmax())] > 0:
         level = column.levels[at - 1] if at else "blank"
-        yield f"is {level} for {now[at]:.0%} of them, against {before[at]:.0%}"
+        yield Drift(column.name, "share", f"{now[at]:.0%}", f"{before[at]:.0%}", level)

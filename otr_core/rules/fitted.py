@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from otr_core.basics.errors import InputError
-from otr_core.basics.findings import Finding
 from otr_core.basics.spec import Label, Spec
+from otr_core.findings import Note
 from otr_core.rules import advice, file
 from otr_core.rules.checks import require
 from otr_core.rules.outcome import Scale
@@ -29,7 +29,7 @@ class FittedRule(Struct, frozen=True, eq=False):
     rows: int  # how many people it was learned from
     release: str  # of OTR Advisor
     verdict: Verdict | None = None  # absent when fitted with evaluate=False
-    cautions: tuple[Finding, ...] = ()
+    cautions: tuple[Note, ...] = ()
     question: Spec | None = None  # the settings that a check on new outcomes starts from
     short_trees: dict[int, ShortTree] = {}  # for each stage number that is no tree or formula
 
@@ -82,7 +82,7 @@ class FittedRule(Struct, frozen=True, eq=False):
             self.short_trees[number].in_place_of(stage) if number in self.short_trees else stage
             for number, stage in enumerate(self.stages, 1)
         )
-        losses = (Finding("short_tree", "warning", text) for text in self.short_tree_losses())
+        losses = (Note("short_tree", "warning", text) for text in self.short_tree_losses())
         cautions = (*self.cautions, *losses)
         return replace(self, stages=stages, method="short_tree", cautions=cautions, short_trees={})
 

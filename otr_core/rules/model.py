@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from otr_core.basics.arrays import Floats
-from otr_core.basics.findings import Finding
+from otr_core.findings import Note
 from otr_core.rules.checks import require
 from otr_core.rules.linear import Linear
 from otr_core.rules.network import Network
@@ -28,7 +28,7 @@ class Model(Struct, frozen=True, eq=False):
 
     arms: int
     parts: tuple[Part, ...]
-    notes: tuple[Finding, ...] = ()  # what the learner has to say, such as "exact on a grid"
+    notes: tuple[Note, ...] = ()  # what the learner has to say, such as "exact on a grid"
 
     @property
     def tree(self) -> Trees | None:

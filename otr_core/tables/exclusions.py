@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from otr_core.basics.arrays import Bools
 from otr_core.basics.errors import InputError
-from otr_core.basics.findings import Finding
 from otr_core.basics.spec import Spec
 from otr_core.columns import as_labels
+from otr_core.findings import Finding
+from otr_core.findings.study import BlankRole, Filtered, LeftOut, TinyArm
 from otr_core.rules.conditions import in_words
 from otr_core.tables.outcome import is_recorded
 from otr_core.tables.source import Source
@@ -26,36 +28,33 @@ class Selection(NamedTuple):
 
 
 def select_rows(whole: Source, spec: Spec) -> Selection:
-    source, findings = whole, []
-    reasons: list[str] = []
+    source = whole
+    reasons: list[LeftOut] = []
     reason_of = np.full(len(whole.rows), -1)
 
-    def exclude(who: Bools, reason: str, finding: str | None = "rows_excluded") -> None:
+    def exclude(who: Bools, why: LeftOut) -> None:
         nonlocal source
         if who.all():
-            raise InputError(f"No row is left to learn from: {reason}.")
+            raise InputError(f"No row is left to learn from: {why.reason}.")
         if who.any():
             reason_of[source.rows[who]] = len(reasons)
-            reasons.append(reason)
+            reasons.append(structs.replace(why, count=int(who.sum())))
             source = replace(source, rows=source.rows[~who])
-            if finding:
-                count = "1 row is" if who.sum() == 1 else f"{who.sum():,} rows are"
-                findings.append(Finding(finding, "warning", f"{count} left out: {reason}."))
 
     for condition in spec.where:
         column, values = source.input(condition.column, keep_rare=True)
         met = column.meets(condition, values, blank_default=False)
-        exclude(~met, f"outside the filter ({in_words([condition])})", finding=None)
+        exclude(~met, Filtered(None, column.name, in_words([condition]), True))
     if spec.weight is not None:
         weight, name = source.numbers(spec.weight), source.name(spec.weight)
         if (weight < 0).any():
             raise InputError(
                 f"The weight “{name}” is negative in {source.row((weight < 0).argmax())}."
             )
-        exclude(~(weight > 0), f"the weight “{name}” is 0 or blank")
+        exclude(~(weight > 0), BlankRole(None, "weight", (name,)))
     if spec.cluster is not None:
         blank = as_labels(source.column(spec.cluster)).codes < 0
-        exclude(blank, f"the cluster “{source.name(spec.cluster)}” is blank")
+        exclude(blank, BlankRole(None, "cluster", (source.name(spec.cluster),)))
 
     dropped_arms: list[tuple[str, ...]] = [() for _ in spec.decisions]
     remaining = 0
@@ -65,7 +64,7 @@ def select_rows(whole: Source, spec: Spec) -> Selection:
             names, arms = quoted(decision.treatments), read_arms(source, decision.treatments)
             blank = arms.arm == NOT_REACHED
             if index == 0 and blank.any():
-                exclude(blank, f"the treatment {names} is blank")
+                exclude(blank, BlankRole(None, "treatment", decision.treatments))
                 break
             small = too_small(arms, is_recorded(source, spec))
             if len(arms.labels) - len(small) < 2:
@@ -73,16 +72,13 @@ def select_rows(whole: Source, spec: Spec) -> Selection:
             if small:
                 lost = tuple(arms.labels[arm] for arm in small)
                 dropped_arms[index] += lost
-                reason = (
-                    f"the arm {quoted(lost)} has fewer than {SMALLEST_ARM} people with an outcome, "
-                    "too few to ever recommend it"
-                )
-                exclude(np.isin(arms.arm, list(small)), reason, finding="tiny_arm")
+                exclude(np.isin(arms.arm, list(small)), TinyArm(None, lost, SMALLEST_ARM))
                 break
 
     rows = np.flatnonzero(reason_of >= 0)
-    why = pd.array(reasons, dtype=str).take(reason_of[rows])
+    why = pd.array([left.reason for left in reasons], dtype=str).take(reason_of[rows])
     excluded = pd.DataFrame({"row": whole.table.row_numbers(rows), "reason": why})
+    findings = (left for left in reasons if not isinstance(left, Filtered))
     return Selection(source, excluded, dropped_arms, tuple(findings))
 
 

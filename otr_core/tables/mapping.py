@@ -8,11 +8,11 @@ from msgspec import structs
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.errors import InputError
-from otr_core.basics.findings import Finding
 from otr_core.basics.limits import check_shape
 from otr_core.basics.spec import Spec
 from otr_core.basics.units import Units
 from otr_core.columns import as_labels
+from otr_core.findings import Finding
 from otr_core.rules.arms import arm_index, per_arm
 from otr_core.rules.conditions import in_words
 from otr_core.rules.encoder import Encoder, Input

@@ -11,15 +11,14 @@ import pandas as pd
 
 from otr_core.basics.arrays import Floats, Ints, one_hot
 from otr_core.basics.errors import InputError
-from otr_core.basics.findings import Finding
-from otr_core.basics.rounding import plain
 from otr_core.basics.spec import Condition, Spec
 from otr_core.columns import as_labels
+from otr_core.findings import Finding
+from otr_core.findings import study as found
 from otr_core.rules.basis import Basis
 from otr_core.rules.encoder import Input
 from otr_core.tables.source import Source
 from otr_core.tables.study import Stage, Study
-from otr_core.tables.treatment import quoted
 
 ID_NAME = re.compile(
     r"(^|[\W_])(id|mrn|seqn|rownames|index|identifier)$|^id[\W_]|"
@@ -63,16 +62,14 @@ def useless_covariate(source: Source, spec: Spec, column: Input, values: Floats)
     if is_the_id or (
         name not in source.kinds and looks_like_id(column, values, source.column(name))
     ):
-        message = f"“{name}” is left out of the covariates: it looks like an ID or free text."
-        return Finding("id_covariate", "warning", message, (name,))
+        return found.IdCovariate(name)
     if _is_constant(values):
-        message = f"“{name}” is left out of the covariates: it is constant."
-        return Finding("constant_covariate", "warning", message, (name,))
+        return found.ConstantCovariate(name)
     return None
 
 
 def in_study(study: Study, source: Source) -> Iterator[Finding]:
-    yield from _repeated_people(study, source)
+    _repeated_people(study, source)
     yield from _sizes(study)
     outcome, name = study.outcome, source.name(study.spec.outcome)
     if outcome.scale.kind == "number" and outcome.event is None:
@@ -95,7 +92,7 @@ def in_study(study: Study, source: Source) -> Iterator[Finding]:
             yield from _imbalance(sample, stage)
 
 
-def _repeated_people(study: Study, source: Source) -> Iterator[Finding]:
+def _repeated_people(study: Study, source: Source) -> None:
     spec = study.spec
     named = [str(name) for name in study.table.columns if ID_NAME.search(str(name))]
     for name in [spec.id] if spec.id else named[:3] * (spec.cluster is None):
@@ -109,34 +106,22 @@ def _repeated_people(study: Study, source: Source) -> Iterator[Finding]:
             f"{source.row(split.idxmax())}. If these are the same people, keep one row each with "
             f"a filter, or name “{name}” as the cluster; otherwise the intervals are too narrow."
         )
-        if spec.id:
-            raise InputError(message)
-        yield Finding("repeated_people", "warning", message, (name,))
+        raise InputError(message)
 
 
 def _sizes(study: Study) -> Iterator[Finding]:
     for number, stage in enumerate(study.stages, 1):
         sizes = study.arm_sizes(number)
         if len(small := sizes.people[sizes.people < SMALL_ARM]):
-            listed = ", ".join(f"“{arm}”" for arm in small.index)
-            message = f"Fewer than {SMALL_ARM} people got {listed}; estimates there are rough."
-            yield Finding("small_arm", "warning", message, stage.treatment)
+            yield found.SmallArms(stage.treatment, tuple(small.index), SMALL_ARM)
     sizes, spec = study.arm_sizes(), study.spec
     if sizes.missing_outcome.any():
-        listed = ", ".join(f"{a}: {s.missing_outcome} of {s.people}" for a, s in sizes.iterrows())
-        message = (
-            f"{sizes.missing_outcome.sum():,} outcomes are missing ({listed}). Similar people who "
-            "have one stand in for them, which assumes that the covariates explain who is missing."
-        )
-        yield Finding("missing_outcomes", "warning", message, (spec.outcome,))
+        arms = map(found.MissingInArm, sizes.index, sizes.missing_outcome, sizes.people)
+        yield found.MissingOutcomes(spec.outcome, tuple(arms))
     if spec.cluster is not None and study.units.cluster_count < FEW_CLUSTERS:
-        message = f"There are only {study.units.cluster_count} clusters, so intervals are rough."
-        yield Finding("few_clusters", "warning", message, (spec.cluster,))
+        yield found.FewClusters(spec.cluster, study.units.cluster_count)
     if spec.event is not None and spec.horizon is None:
-        message = (
-            f"The horizon is {plain(study.outcome.horizon)}, to which all arms are well followed."
-        )
-        yield Finding("horizon_chosen", "info", message, (spec.outcome,))
+        yield found.HorizonChosen(spec.outcome, study.outcome.horizon)
 
 
 def _odd_values(source: Source, column: Input, values: Floats) -> Iterator[Finding]:
@@ -144,18 +129,13 @@ def _odd_values(source: Source, column: Input, values: Floats) -> Iterator[Findi
     if column.kind != "number":
         return
     if (code := _sentinel(values, source.recode.get(name, {}))) is not None:
-        message = (
-            f"“{name}” holds {code}, far from all its other values. If that is a code for "
-            "“missing”, recode it as blank."
+        raise InputError(
+            f"“{name}” holds {code}, far from all its other values, as a code for “missing” would "
+            f"be. Recode {code} as blank or, if it is real, as itself."
         )
-        yield Finding("sentinel_value", "warning", message, (name,))
     codes = column.whole and column.low in (0, 1) and 2 <= column.high - column.low < 9
     if codes and name not in source.kinds:
-        message = (
-            f"“{name}” is read as an amount from {column.low:.0f} to {column.high:.0f}. If those "
-            "are codes for categories, change its kind to category."
-        )
-        yield Finding("numeric_codes", "info", message, (name,))
+        yield found.ReadAsAmount(name, column.low, column.high)
 
 
 def _sentinel(values: Floats, confirmed: dict) -> int | None:
@@ -185,11 +165,7 @@ def _repeats_outcome(column: Input, values: Floats, outcome: Floats) -> Iterator
             "before the decision. Remove it from the covariates."
         )
     if agreement > 0.95:
-        message = (
-            f"“{column.name}” predicts the outcome almost perfectly. Keep it only if it was known "
-            "before the decision."
-        )
-        yield Finding("outcome_copy", "warning", message, (column.name,))
+        yield found.OutcomeCopy(column.name)
 
 
 def _follows_arm(column: Input, values: Floats, stage: Stage) -> Iterator[Finding]:
@@ -207,11 +183,7 @@ def _follows_arm(column: Input, values: Floats, stage: Stage) -> Iterator[Findin
         own = values[arm == index]
         alike = np.isnan(values) if np.isnan(own[0]) else values == own[0]
         if len(own) * np.log(alike.mean()) < np.log(1e-9):  # not by chance
-            message = (
-                f"“{column.name}” never varies among those who got “{stage.arms[index]}”. If it "
-                "was recorded after the decision, such as taking part, remove it."
-            )
-            yield Finding("follows_treatment", "warning", message, (column.name,))
+            yield found.FollowsTreatment(column.name, stage.arms[index])
             return
 
 
@@ -227,11 +199,7 @@ def _imbalance(study: Study, stage: Stage) -> Iterator[Finding]:
         totals = pd.DataFrame(design * surprise[:, None]).groupby(units.cluster).sum().to_numpy()
         beyond |= np.abs(totals.sum(0)) > limit * np.sqrt((totals**2).sum(0)) + 1e-9
     if names := tuple(stage.encoder.names[index] for index in np.unique(basis.source[beyond])):
-        message = (
-            f"The arms differ in {quoted(names)} more than randomizing explains. Check that "
-            "each was recorded before treatment, and that the chances were the same for everyone."
-        )
-        yield Finding("imbalance", "warning", message, names)
+        yield found.Imbalance(names)
 
 
 def _is_constant(values: Floats) -> bool:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints, Rows
-from otr_core.basics.findings import Finding
 from otr_core.basics.spec import Spec
 from otr_core.basics.units import Units
+from otr_core.findings import Finding
 from otr_core.rules.encoder import Encoder
 from otr_core.rules.outcome import Scale
 from otr_core.rules.stage import Bar

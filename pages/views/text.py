@@ -12,7 +12,7 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
-from otr_core.basics.findings import Finding
+from otr_core.findings import Finding
 
 Tone = Literal["good", "info", "warning", "serious"]
 

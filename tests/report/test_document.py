@@ -3,7 +3,6 @@ import re
 from html import unescape
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -102,11 +101,10 @@ def test_nothing_about_one_person_or_a_few(private, method):
 def test_findings_with_counts_are_reworded(private):
     table, question = private
     table = table.assign(arm=table.arm.mask(table.index == 60, "typo"))
-    table = pd.concat([table, table.tail(2)], ignore_index=True)
     found = {f.code: f for f in fit(table, **question | {"id": None, "where": None}).findings}
-    reworded = disclosure.WITHOUT_COUNTS.keys() - {"weak_overlap", "group_too_small"}
-    for code in reworded:
-        assert not re.search(r"\d", disclosure.safe_message(found[code])), code
+    for code in ("rows_excluded", "tiny_arm", "missing_outcomes"):
+        assert re.search(r"\d", found[code].message)
+        assert not re.search(r"\d|typo", found[code].shareable().message), code
 
 
 def test_the_baseline_table_against_pandas():
@@ -139,6 +137,7 @@ def test_survival_steps_hold_at_least_eleven_events():
 
 def test_labels_stay_text_in_two_stages_without_a_test():
     question = {"stages": exportable.STAGES, "outcome": "final", "better": "higher"}
+    question["recode"] = {"dose": {999: None}}
     result = otr_core.fit(exportable.cases(), method="q", evaluate=False, **question)
     report = Report(otr_core.report_html(result, "<i>name</i>"))
     assert not re.search("<img|<b>{|<i>|</script", report.html)

@@ -104,7 +104,6 @@ def test_bad_input_is_refused_by_its_cause(changes, settings, cause):
         ([f"Person {number}" for number in NUMBER], "id_covariate", False),
         (7, "constant_covariate", False),
         (NUMBER % 4 + 1, "numeric_codes", True),
-        (np.where(NUMBER < 5, 999, TABLE.age), "sentinel_value", True),
         (TABLE.y + TABLE.score / 10, "outcome_copy", True),
         ((TABLE.arm == "b") * (NUMBER % 2), "follows_treatment", True),
         (TABLE.score + (TABLE.arm == "b"), "imbalance", True),
@@ -121,7 +120,8 @@ def test_a_clean_table_has_no_findings():
 
 
 def test_an_unmapped_id_that_repeats_is_asked_about():
-    assert "repeated_people" in codes(study(pd.concat([TABLE.assign(patient_id=NUMBER)] * 2)))
+    with pytest.raises(InputError, match="patient_id"):
+        study(pd.concat([TABLE.assign(patient_id=NUMBER)] * 2))
 
 
 def test_a_later_measurement_cannot_reach_an_earlier_rule():

@@ -1,0 +1,155 @@
+"""Findings about overlap, about how the rule serves groups, and about new people."""
+
+from typing import NamedTuple, Self
+
+from msgspec.structs import replace
+
+from otr_core.basics.rounding import plain
+from otr_core.findings.base import LEAST_COUNT, Finding
+from otr_core.findings.words import at_stage, listed, people, sentence
+
+
+class NoOverlap(Finding, frozen=True):
+    code = "no_overlap"
+    severity = "serious"
+    treatment: tuple[str, ...]
+    stage: int | None
+
+    @property
+    def message(self) -> str:
+        return (
+            f"{at_stage(self.stage)}There is no overlap between the arms: the covariates all but "
+            "decide who got what, so people alike were almost never treated differently. These "
+            "data cannot show what a treatment causes, and the estimates are extrapolation."
+        )
+
+
+class WeakArm(NamedTuple):
+    arm: str
+    people: int
+    effective_size: float
+    share_unlikely: float | None  # None where it is not notable
+
+    def __str__(self) -> str:
+        size = f"the {self.people:,} who got “{self.arm}” count as {self.effective_size:,.0f}"
+        if self.share_unlikely is None:
+            return size
+        return f"{size}, and {self.share_unlikely:.0%} of people had little chance of it"
+
+
+class WeakOverlap(Finding, frozen=True):
+    code = "weak_overlap"
+    treatment: tuple[str, ...]
+    stage: int | None
+    arms: tuple[WeakArm, ...]
+
+    @property
+    def message(self) -> str:
+        details = "; ".join(map(str, self.arms)) or "some people had little chance of some arms"
+        return f"{at_stage(self.stage)}Overlap is weak: {details}."
+
+    def shareable(self) -> Self:
+        return replace(self, arms=())
+
+
+class WeightsCapped(Finding, frozen=True):
+    code = "weights_capped"
+    severity = "info"
+    treatment: tuple[str, ...]
+    stage: int | None
+    count: int | None
+
+    @property
+    def message(self) -> str:
+        return (
+            f"{at_stage(self.stage)}{sentence(people(self.count))} got an arm that was very "
+            "unlikely for them. Their weight is capped, so that no one person decides the result."
+        )
+
+    def shareable(self) -> Self:
+        return replace(self, count=None) if (self.count or 0) < LEAST_COUNT else self
+
+
+class Span(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{plain(self.estimate)} (95% interval {plain(self.low)} to {plain(self.high)})"
+
+
+class GroupWorseOff(Finding, frozen=True):
+    code = "group_worse_off"
+    column: str
+    group: str
+    gain: Span
+
+    @property
+    def message(self) -> str:
+        return (
+            f"People whose “{self.column}” is “{self.group}” would do worse under the rule than "
+            f"now: their held-out gain is {self.gain}. Do not use the rule for them."
+        )
+
+
+class GroupGap(Finding, frozen=True):
+    code = "group_gap"
+    column: str
+    worse: str
+    better: str
+    in_benefits: bool  # else in outcomes
+    excess: Span
+
+    @property
+    def message(self) -> str:
+        gap = (
+            f"less well where “{self.column}” is “{self.worse}” than where it is “{self.better}”: "
+            f"its held-out error is larger by {self.excess}."
+        )
+        if self.in_benefits:
+            return f"The rule predicts benefits {gap}"
+        return f"The rule predicts outcomes {gap} Their outcomes may also simply vary more."
+
+
+class GroupsTooSmall(Finding, frozen=True):
+    code = "group_too_small"
+    column: str
+    groups: tuple[str, ...]
+    fewest_held_out: int
+    fewest_following: int
+
+    @property
+    def message(self) -> str:
+        who = f"some groups of “{self.column}”"
+        if self.groups:
+            who = f"those whose “{self.column}” is {listed(self.groups, 6)}"
+        return (
+            f"Too few people to judge how the rule serves {who}. A group needs "
+            f"{self.fewest_held_out} held-out people (or clusters), {self.fewest_following} of "
+            "whom got the treatment that the rule advises."
+        )
+
+    def shareable(self) -> Self:
+        return replace(self, groups=())
+
+
+class SeenBefore(Finding, frozen=True):
+    code = "training_rows"
+    severity = "serious"
+
+    @property
+    def message(self) -> str:
+        return (
+            "These look like the very people that the rule was learned from, so the figures "
+            "flatter it. Check it on people it has never seen."
+        )
+
+
+class NoCluster(Finding, frozen=True):
+    code = "no_cluster"
+    column: str
+
+    @property
+    def message(self) -> str:
+        return f"The table has no “{self.column}”, so its people are taken to be independent."
