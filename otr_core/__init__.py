@@ -10,6 +10,7 @@ _HOMES = {
     "InputError": "basics.errors",
     "Result": "analysis.result",
     "Rule": "rules.rule",
+    "RuleLearner": "rule_learner",
     "Spec": "basics.spec",
     "check_rule": "analysis.checking",
     "fit": "analysis.fitting",

@@ -11,6 +11,7 @@ from otr_core import __version__
 from otr_core.analysis.checking import question_to_keep
 from otr_core.analysis.groundwork import Groundwork, lay_groundwork
 from otr_core.analysis.result import Result, Testing
+from otr_core.basics.errors import InputError
 from otr_core.basics.run import Progress, Run
 from otr_core.basics.spec import Spec
 from otr_core.evidence.calibration import calibrate
@@ -22,6 +23,7 @@ from otr_core.policy.backward import Recipe, Regime, learn_regime
 from otr_core.policy.imitation import imitate
 from otr_core.rules.rule import Rule
 from otr_core.scoring.crossfit import ScoredStudy
+from otr_core.scoring.supplied import BUILT_IN, Estimators
 from otr_core.tables.mapping import build_study
 
 _LIBRARIES = ThreadpoolController()
@@ -32,8 +34,26 @@ def fit(table: pd.DataFrame, *, progress: Progress | None = None, **settings: An
 
     `treatment`, `outcome`, `better` and `covariates` are required. `progress(share, message)` is
     called as the work advances, possibly from other threads; raising in it stops the fit.
+    `outcome_model`, `propensity_model` and `options["base"]` take scikit-learn estimators.
     """
-    return run(table, Spec.build(**settings), progress)
+    spec, estimators = separate(settings)
+    return run(table, spec, progress, estimators=estimators)
+
+
+def separate(settings: dict[str, Any]) -> tuple[Spec, Estimators]:
+    """The settings that are JSON, and the estimators that travel beside them."""
+    settings, options, base = dict(settings), settings.get("options"), None
+    if isinstance(options, dict) and not isinstance(options.get("base", ""), str):
+        settings["options"] = options = dict(options)
+        base = options.pop("base")
+    outcome, propensity = (
+        settings.pop("outcome_model", None),
+        settings.pop("propensity_model", None),
+    )
+    estimators, spec = Estimators.of(outcome, propensity, base), Spec.build(**settings)
+    if estimators.propensity and all(stage.propensity for stage in spec.decisions):
+        raise InputError("Give `propensity` or `propensity_model`: a known one needs no model.")
+    return spec, estimators
 
 
 def run(
@@ -41,9 +61,10 @@ def run(
     spec: Spec,
     progress: Progress | None = None,
     previous: Result | None = None,
+    estimators: Estimators = BUILT_IN,
 ) -> Result:
     """As `fit`. The nuisance models of a `previous` result are reused if they still apply."""
-    methods = {spec.method: method_and_options(spec.method, spec.options)}
+    methods = {spec.method: method_and_options(spec.method, spec.options, estimators.base)}
     methods |= {name: method_and_options(name, {}) for name in spec.compare if name not in methods}
     work = Run(spec.seed, progress, message="Checking the table")
     work.report(0)
@@ -51,7 +72,8 @@ def run(
     # Work is spread over folds. More threads inside each would only crowd the cores.
     with _LIBRARIES.limit(limits=1):
         earlier = previous.groundwork if previous else None
-        ground = lay_groundwork(study, earlier, work.part(0.02, 0.4, "Adjusting for covariates"))
+        adjusting = work.part(0.02, 0.4, "Adjusting for covariates")
+        ground = lay_groundwork(study, earlier, adjusting, estimators)
         learning = work.part(0.4, 0.97, "Learning the rule")
         recipes = {name: Recipe(*method, ground.learned_bars) for name, method in methods.items()}
         trials = {

@@ -1,6 +1,7 @@
 """All that a fit needs before a method is chosen, so that a second method can reuse it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from otr_core.evidence.overlap import Overlap, assess_overlap
 from otr_core.policy.support import learned_bars
 from otr_core.rules.stage import Bar
 from otr_core.scoring.crossfit import ScoredStudy, score_study
+from otr_core.scoring.supplied import BUILT_IN, Estimators
 from otr_core.tables.study import Study
 
 FEWEST_TO_LEARN = 2  # clusters at each stage, without which nothing can be cross-fitted
@@ -33,7 +35,9 @@ class Groundwork:
         return list(zip(self.scored, range(len(sizes), 0, -1), blocks, strict=False))
 
 
-def lay_groundwork(study: Study, earlier: Groundwork | None, run: Run) -> Groundwork:
+def lay_groundwork(
+    study: Study, earlier: Groundwork | None, run: Run, estimators: Estimators = BUILT_IN
+) -> Groundwork:
     spec = study.spec
     # Dealt out by the path through the arms, so that every block sees every arm it can.
     paths = np.zeros(len(study), np.int64)
@@ -46,6 +50,7 @@ def lay_groundwork(study: Study, earlier: Groundwork | None, run: Run) -> Ground
 
     if (
         earlier is not None
+        and earlier.whole.estimators == estimators
         and len(earlier.scored) >= len(parts)
         and _same_rows(study, earlier.whole.study)
     ):
@@ -53,7 +58,7 @@ def lay_groundwork(study: Study, earlier: Groundwork | None, run: Run) -> Ground
             replace(old, study=part) for old, part in zip(earlier.scored, parts, strict=False)
         ]
     else:
-        scored = run.map(score_study, parts)
+        scored = run.map(partial(score_study, estimators=estimators), parts)
     stages = zip(study.stages, scored[0].propensities, strict=True)
     bars = tuple(learned_bars(stage, chances, run.part(1, 1)) for stage, chances in stages)
     overlap = tuple(assess_overlap(scored[0], index, its) for index, its in enumerate(bars))

@@ -1,6 +1,8 @@
 """Every method, in the order in which the app offers them."""
 
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -13,6 +15,9 @@ from otr_core.learners.method import Method, Options
 from otr_core.learners.networks import NETWORKS
 from otr_core.learners.q import Q
 from otr_core.learners.worst_group import with_group_dro
+
+if TYPE_CHECKING:
+    from otr_core.engines.scikit.fitted import Template
 
 METHODS: dict[str, Method] = {
     method.name: with_group_dro(method)
@@ -28,12 +33,21 @@ METHODS: dict[str, Method] = {
 }
 
 
-def method_and_options(name: str, options: dict[str, Any]) -> tuple[Method, Options]:
+def method_and_options(
+    name: str, options: dict[str, Any], base: "Template | None" = None
+) -> tuple[Method, Options]:
+    """The method, on the user's `base` estimator if there is one, and its checked options."""
     if name not in METHODS:
         raise InputError(f"There is no method “{name}”. The methods are {', '.join(METHODS)}.")
     method = METHODS[name]
     if method.unavailable and (remedy := method.unavailable()):
         raise InputError(remedy)
+    if base is not None:
+        from otr_core.learners.supplied import LEARNERS
+
+        if name not in LEARNERS:
+            raise base.refusal(f"is for the methods {', '.join(LEARNERS)}, not “{name}”")
+        method = with_group_dro(replace(method, learn=partial(LEARNERS[name], base)))
     try:
         return method, msgspec.convert(options, method.options)
     except msgspec.ValidationError as error:

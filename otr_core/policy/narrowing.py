@@ -22,7 +22,8 @@ def learn_on(usable: Ints, method: Method, scores: Scores, options: Options, run
         return method.learn(scores, options, run)
     features = scores.features.select(usable)
     if method.narrowing == "direct":
-        return method.learn(replace(scores, features=features), options, run)
+        inputs = tuple(scores.inputs[column] for column in usable)
+        return method.learn(replace(scores, features=features, inputs=inputs), options, run)
     full = method.learn(scores, options, run)
     target = full.predict(scores.features.values)
     linear = linear_fit(features, target, scores.units.weight, 1e-6)

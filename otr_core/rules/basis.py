@@ -50,7 +50,7 @@ class Basis(Struct, frozen=True, eq=False):
         source, term, point = np.array(terms, np.float64).reshape(-1, 3).T
         ones = np.ones(len(terms))
         plain = cls(source.astype(np.int64), term.astype(np.int64), point.copy(), 0 * ones, ones)
-        raw = plain._raw(x)
+        raw = plain.raw(x)
         centre, scale = np.nanmean(raw, 0), np.nanstd(raw, 0)
         return cls(plain.source, plain.term, plain.point, centre, np.where(scale > 0, scale, 1.0))
 
@@ -63,7 +63,7 @@ class Basis(Struct, frozen=True, eq=False):
         point, centre, scale = (array[terms] for array in (self.point, self.centre, self.scale))
         return Basis(self.source[terms], self.term[terms], point, centre, scale)
 
-    def _raw(self, x: Floats) -> Floats:
+    def raw(self, x: Floats) -> Floats:
         raw = x[:, self.source]
         level, blank, hinge = (self.term == term for term in (Term.LEVEL, Term.BLANK, Term.HINGE))
         # Adding 0 × the cell keeps a blank blank.
@@ -74,7 +74,7 @@ class Basis(Struct, frozen=True, eq=False):
 
     def expand(self, x: Floats) -> Floats:
         """(rows, width)"""
-        columns = self._raw(x)
+        columns = self.raw(x)
         columns -= self.centre
         columns /= self.scale
         columns[np.isnan(columns)] = 0

@@ -9,6 +9,12 @@ from otr_core.basics.run import Run
 from otr_core.scoring.incomplete import complete_outcome
 from otr_core.scoring.nuisances import class_probabilities, member_predictions, stacked_predictions
 from otr_core.scoring.scores import Sample, Scores, doubly_robust
+from otr_core.scoring.supplied import (
+    BUILT_IN,
+    Estimators,
+    supplied_predictions,
+    supplied_propensities,
+)
 from otr_core.tables.study import Stage, Study
 
 NUISANCE_FOLDS = 5
@@ -24,20 +30,24 @@ class ScoredStudy:
     completeness: Floats  # (rows,) 0 without a full outcome, else 1 / the chance of having one
     propensities: tuple[Floats, ...]  # per stage, (rows that reached it, arms), not yet bounded
     last: Scores
+    estimators: Estimators = BUILT_IN
 
     def scores(self, index: int, response: Floats, run: Run) -> Scores:
         """One stage's scores. Before the last, `response` (rows,) reflects later decisions."""
         if index == len(self.study.stages) - 1:
             return self.last
-        return _scores(self.study, index, response, self.fold, self.propensities[index], run)
+        propensities = self.propensities[index]
+        return _scores(self.study, index, response, self.fold, propensities, self.estimators, run)
 
 
-def score_study(study: Study, run: Run) -> ScoredStudy:
+def score_study(study: Study, run: Run, estimators: Estimators = BUILT_IN) -> ScoredStudy:
     fold = study.units.folds(NUISANCE_FOLDS, run.rng("nuisance folds"), study.stages[0].arm)
     response, completeness = complete_outcome(study, fold, run.part(0, 0.1))
-    propensities = tuple(_propensities(study, s, fold, run.part(0.1, 0.4)) for s in study.stages)
-    last = _scores(study, -1, response, fold, propensities[-1], run.part(0.4, 1))
-    return ScoredStudy(study, fold, response, completeness, propensities, last)
+    propensities = tuple(
+        _propensities(study, stage, fold, estimators, run.part(0.1, 0.4)) for stage in study.stages
+    )
+    last = _scores(study, -1, response, fold, propensities[-1], estimators, run.part(0.4, 1))
+    return ScoredStudy(study, fold, response, completeness, propensities, last, estimators)
 
 
 def rarity_limits(propensities: Floats) -> Floats:
@@ -54,22 +64,43 @@ def propensity_floor(stage: Stage, propensities: Floats) -> Floats:
     return np.full(len(stage.arms), 1e-6) if stage.randomized else rarity_limits(propensities)
 
 
-def _propensities(study: Study, stage: Stage, fold: Ints, run: Run) -> Floats:
+def _propensities(
+    study: Study, stage: Stage, fold: Ints, estimators: Estimators, run: Run
+) -> Floats:
     rows, arms = stage.reached, len(stage.arms)
     arm, weight = stage.arm[rows], study.units.take(rows).weight
     if stage.known_propensities is not None:
         return stage.known_propensities[rows]
     if stage.randomized:
         return np.tile(weight @ one_hot(arm, arms) / len(arm), (len(arm), 1))
+    if estimators.propensity:
+        sample = _sample(study, stage, study.outcome.values, fold)
+        return supplied_propensities(estimators.propensity, sample, run)
     return class_probabilities(stage.features.take(rows), arm, arms, weight, fold[rows], run)
 
 
 def _scores(
-    study: Study, index: int, response: Floats, fold: Ints, propensities: Floats, run: Run
+    study: Study,
+    index: int,
+    response: Floats,
+    fold: Ints,
+    propensities: Floats,
+    estimators: Estimators,
+    run: Run,
 ) -> Scores:
     stage = study.stages[index]
     bounded = np.maximum(propensities, propensity_floor(stage, propensities))
-    return score_sample(_sample(study, stage, response, fold), bounded, run)
+    sample = _sample(study, stage, response, fold)
+    if estimators.outcome is None:
+        return score_sample(sample, bounded, run)
+    # A user's model gets the outcome as recorded where that will do, and a number in its own sign
+    # and unit, which a classifier or a Poisson regression needs.
+    outcome, scale = study.outcome, study.outcome.scale
+    as_recorded = stage is study.stages[-1] and outcome.event is None
+    target = outcome.values[stage.reached] if as_recorded else sample.response
+    offset, factor = (0.0, 1.0) if sample.is_probability else (scale.offset, scale.factor)
+    predictions = supplied_predictions(estimators.outcome, sample, offset + factor * target, run)
+    return _with_nuisances(sample, bounded, (predictions - offset) / factor, {})
 
 
 def score_sample(sample: Sample, propensities: Floats, run: Run) -> Scores:
@@ -77,6 +108,12 @@ def score_sample(sample: Sample, propensities: Floats, run: Run) -> Scores:
     everyone = np.ones(len(sample.arm), bool)
     members = member_predictions(sample, everyone, run)
     predictions = stacked_predictions(sample, everyone, members, run)
+    return _with_nuisances(sample, propensities, predictions, members)
+
+
+def _with_nuisances(
+    sample: Sample, propensities: Floats, predictions: Floats, members: dict[str, Floats]
+) -> Scores:
     return Scores(
         **vars(sample),
         propensities=propensities,
@@ -100,4 +137,5 @@ def _sample(study: Study, stage: Stage, response: Floats, fold: Ints) -> Sample:
         is_probability=study.outcome.scale.kind != "number",
         group=None if group is None else group.code[rows],
         group_column=None if group is None else usable.get(group.name),
+        inputs=stage.encoder.inputs[: stage.covariates],
     )

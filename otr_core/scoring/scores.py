@@ -6,6 +6,7 @@ import numpy as np
 
 from otr_core.basics.arrays import Features, Floats, Ints, Rows
 from otr_core.basics.units import Units
+from otr_core.rules.encoder import Input
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Sample:
     is_probability: bool = False
     group: Ints | None = None  # (rows,) the audited group, for worst-group training
     group_column: int | None = None  # where `features` holds that group, if the rule may use it
+    inputs: tuple[Input, ...] = ()  # the features' names and levels, for a user's estimator
 
     @property
     def arms(self) -> int:
