@@ -20,7 +20,7 @@ from otr_core.evidence.held_out import HeldOut, advise_block
 from otr_core.evidence.value import judge
 from otr_core.learners.registry import method_and_options
 from otr_core.policy.backward import Recipe, Regime, learn_regime
-from otr_core.policy.imitation import imitate
+from otr_core.policy.distillation import distill
 from otr_core.rules.rule import Rule
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.scoring.supplied import BUILT_IN, Estimators
@@ -125,7 +125,7 @@ def _conclude(ground: Groundwork, trials: dict[str, list[Trial]], run: Run) -> R
     cautions = tuple(f.note for o in ground.overlap for f in o.findings if f.severity == "serious")
     rule = Rule(stages, study.outcome.scale, winner, len(study), __version__, verdict, cautions)
     short_trees = {
-        index + 1: imitate(study, index, stage, regime.scores[index], run)
+        index + 1: distill(study, index, stage, regime.scores[index], run)
         for index, stage in enumerate(stages)
         if not stage.model.is_formula
     }

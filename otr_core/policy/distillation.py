@@ -23,7 +23,7 @@ SMALLEST_LEAF = 20
 WORK = 0.01  # estimated seconds
 
 
-def imitate(study: Study, index: int, rule: StageRule, scores: Scores, run: Run) -> ShortTree:
+def distill(study: Study, index: int, rule: StageRule, scores: Scores, run: Run) -> ShortTree:
     """The tree that the rule's own predictions value most."""
     stage, count = study.stages[index], len(scores.arm)
     rows = np.sort(run.rng("short tree").permutation(count)[:MOST_ROWS])
