@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from otr_core.basics.errors import InputError
 from otr_core.cli import console
 from otr_core.hosting import library
 
@@ -21,6 +22,11 @@ def examples(given: argparse.Namespace) -> None:
     from otr_core.tables.examples import EXAMPLES
 
     for name, example in EXAMPLES.items():
-        rule = run(example.table(), example.spec).rule
+        try:
+            table = example.table()
+        except InputError as error:
+            console.say(f"Skipped. {error}")
+            continue
+        rule = run(table, example.spec).rule
         path = add_example(given.models or library(), name, rule)
         console.say(f"{path}: {rule.headline}")
