@@ -1,9 +1,5 @@
-"""The web app's navigation and response headers. Start it with `otr`."""
+"""The web app's navigation. Start it with `otr` or `streamlit run app.py`."""
 
-import asyncio
-import gc
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
 
 import streamlit as st
@@ -12,6 +8,7 @@ from starlette.middleware import Middleware
 from otr_core.basics.errors import InputError
 from otr_core.hosting import desk_only
 from pages.server import guard, warm_up
+from pages.server.start import lifespan
 from pages.session import jobs
 from pages.views import text
 
@@ -65,24 +62,6 @@ def main() -> None:
 def apologize(error: Exception) -> bool:
     text.notice("serious", str(error) if isinstance(error, InputError) else jobs.UNEXPECTED)
     return True
-
-
-async def forget_departed_visitors() -> None:
-    """A table caught in a reference cycle would otherwise stay in an idle server's memory."""
-    while True:
-        await asyncio.sleep(60)
-        gc.collect()
-
-
-@asynccontextmanager
-async def lifespan(_: st.App) -> AsyncIterator[None]:
-    guard.keep_uploads_off_disk()
-    guard.keep_cells_out_of_logs()
-    if not desk_only():
-        warm_up.schedule()
-    sweeper = asyncio.create_task(forget_departed_visitors())
-    yield
-    sweeper.cancel()
 
 
 app = st.App(

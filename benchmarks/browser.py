@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from playwright.sync_api import Browser, Page, Playwright, expect
 
 ROOT = Path(__file__).parents[1]
 PATIENCE = 240_000  # milliseconds; a first fit compiles its kernels
+OTR = ["otr_core", "--port", "0"]
+STREAMLIT_RUN = ["streamlit", "run", str(ROOT / "app.py"), "--server.port", "0"]
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
@@ -31,16 +33,16 @@ def launch_chromium(playwright: Playwright) -> Browser | None:
 
 
 @contextmanager
-def server(folder: Path, *flags: str) -> Iterator[str]:
+def server(folder: Path, *flags: str, command: Sequence[str] = OTR) -> Iterator[str]:
     """The address of `otr` on loopback, with `folder` as its home, temporary and working folder."""
     places = dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR"], str(folder))
-    command = [sys.executable, "-m", "otr_core", "--no-browser", "--port", "0"]
+    settings = {"OTR_MODELS": str(folder / "models"), "OTR_NO_BROWSER": "1"}
     with (
         (folder / "server.log").open("w") as log,
         subprocess.Popen(
-            [*command, "--models", str(folder / "models"), *flags],
+            [sys.executable, "-m", *command, *flags],
             cwd=folder,
-            env=os.environ | places | {"PYTHONPATH": str(ROOT), "NO_PROXY": "127.0.0.1"},
+            env=os.environ | places | settings | {"PYTHONPATH": str(ROOT), "NO_PROXY": "127.0.0.1"},
             stdout=subprocess.PIPE,
             stderr=log,
             text=True,

@@ -11,6 +11,7 @@ from otr_core.basics.errors import InputError
 # The environment variables through which the pages learn how they were started.
 MODELS = "OTR_MODELS"
 DESK_ONLY = "OTR_DESK_ONLY"
+NO_BROWSER = "OTR_NO_BROWSER"
 
 PACKAGE = Path(__file__).resolve().parent
 IN_CHECKOUT = (PACKAGE.parent / "pages/server/guard.py").is_file()
@@ -50,6 +51,24 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def bracketed(host: str) -> str:
+    """As a URL spells it."""
+    return f"[{host}]" if ":" in host else host
+
+
+def address(host: str, port: int) -> str:
+    """Where users reach a server that listens on this host and port."""
+    return access.address if (access := sign_in()) else f"http://{bracketed(host)}:{port}"
+
+
+def require_protection(host: str) -> None:
+    if sign_in() is None and not is_loopback(host):
+        raise InputError(
+            f"Listening on {host} would show private data to other machines. Set up sign-in "
+            "and a list of allowed users first; docs/deployment.md says how."
+        )
 
 
 def sign_in() -> SignIn | None:

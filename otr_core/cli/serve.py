@@ -5,15 +5,13 @@ import logging
 import os
 import socket
 import sys
-import threading
-import time
-import webbrowser
 from importlib import import_module
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from otr_core import hosting
 from otr_core.basics.errors import InputError
-from otr_core.hosting import APP_FOLDER, DESK_ONLY, MODELS, is_loopback, sign_in
+from otr_core.hosting import APP_FOLDER, DESK_ONLY, MODELS, NO_BROWSER
 
 USUAL_PORTS = range(8501, 8601)
 
@@ -37,21 +35,16 @@ def serve(given: argparse.Namespace) -> None:
         os.environ[MODELS] = str(given.models.resolve())
     if given.desk_only:
         os.environ[DESK_ONLY] = "1"
+    if given.no_browser:
+        os.environ[NO_BROWSER] = "1"
     # Streamlit looks for its configuration beside the script that was started.
     sys.argv = [str(APP_FOLDER / "app.py")]
     sys.path.insert(0, str(APP_FOLDER))
-    app, access = import_module("app").app, sign_in()
-    if access is None and not is_loopback(given.host):
-        raise InputError(
-            f"Listening on {given.host} would show private data to other machines. Set up sign-in "
-            "and a list of allowed users first; docs/deployment.md says how."
-        )
+    app = import_module("app").app
+    hosting.require_protection(given.host)
     port = _free_port(given.host, USUAL_PORTS if given.port is None else [given.port])
-    host = f"[{given.host}]" if ":" in given.host else given.host
-    address = access.address if access else f"http://{host}:{port}"
-    opens = not given.no_browser and is_loopback(given.host)
-    threading.Thread(target=_announce, args=[address, opens], daemon=True).start()
-    hosts = ["localhost", host, urlsplit(address).hostname]
+    public_name = urlsplit(hosting.address(given.host, port)).hostname
+    hosts = ["localhost", hosting.bracketed(given.host), public_name]
     # Its warning that these take a restart is mistaken: nothing has started yet.
     logging.getLogger("streamlit.config").addFilter(
         lambda line: "[server]" not in line.getMessage()
@@ -70,13 +63,3 @@ def _free_port(host: str, ports: range | list[int]) -> int:
         except (OSError, OverflowError) as error:
             cause = error
     raise InputError(f"Cannot listen on {host}, port {port} ({cause}). Choose another --port.")
-
-
-def _announce(address: str, open_browser: bool) -> None:
-    from streamlit import runtime
-
-    while not runtime.exists():
-        time.sleep(0.02)
-    print(f"OTR Advisor is at {address}  (Ctrl+C stops it)", flush=True)
-    if open_browser:
-        webbrowser.open(address)

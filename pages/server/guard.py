@@ -11,7 +11,8 @@ from starlette.formparsers import MultiPartParser
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from otr_core.hosting import is_loopback, sign_in
+from otr_core.basics.errors import InputError
+from otr_core.hosting import address, is_loopback, require_protection, sign_in
 from pages.views import text
 
 RESPONSE_HEADERS = {
@@ -40,13 +41,43 @@ class Guard:
                     headers["Cache-Control"] = "no-store"
             await send(message)
 
-        if scope["type"] == "lifespan" or _is_welcome(scope):
+        if scope["type"] == "lifespan":
+            await self._start_if_protected(scope, receive, send)
+        elif _is_welcome(scope):
             await self.app(scope, receive, send_with_headers)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            refusal = PlainTextResponse("OTR Advisor does not answer at this address.", 403)
-            await refusal(scope, receive, send)
+            await PlainTextResponse(_refusal(), 403)(scope, receive, send)
+
+    async def _start_if_protected(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            require_protection(own_host())
+        except InputError as error:
+            await receive()
+            await send({"type": "lifespan.startup.failed", "message": str(error)})
+        else:
+            await self.app(scope, receive, send)
+
+
+def own_host() -> str:
+    return st.get_option("server.address") or "0.0.0.0"  # unset, Streamlit listens everywhere
+
+
+def own_address() -> str:
+    return address(own_host(), st.get_option("server.port"))
+
+
+def _refusal() -> str:
+    refused = "To protect your data, OTR Advisor does not answer other addresses or web sites."
+    remedy = f"Type {own_address()} into the address bar"
+    if sign_in():
+        return f"{refused}\n\n{remedy}.\n"
+    return (
+        f"{refused}\n\n{remedy} of a browser on the computer where it runs.\n\n"
+        "To reach it from another computer or through a proxy, set up sign-in first. "
+        "docs/deployment.md says how, under “A shared server”.\n"
+    )
 
 
 def _is_welcome(scope: Scope) -> bool:

@@ -58,7 +58,7 @@ def serve(tmp_path):
     """serve(*flags) starts `otr` in tmp_path, with its library in models/; gives its address."""
     (tmp_path / "models").mkdir(exist_ok=True)
     with ExitStack() as servers:
-        yield lambda *flags: servers.enter_context(server(tmp_path, *flags))
+        yield lambda *flags, **how: servers.enter_context(server(tmp_path, *flags, **how))
 
 
 @pytest.fixture(scope="module")

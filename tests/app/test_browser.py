@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import app
-from benchmarks.browser import Driver
+from benchmarks.browser import STREAMLIT_RUN, Driver
 from otr_core.analysis.fitting import run
 from otr_core.tables.examples import EXAMPLES
 from pages.session.jobs import UNEXPECTED
@@ -98,6 +98,16 @@ def test_every_page_opens_cold_by_its_link(serve, browser_page):
         expect(
             browser_page.locator(".otr-notice.serious, [data-testid=stException]")
         ).to_have_count(0)
+
+
+def test_streamlit_run_prints_the_address_of_the_same_guarded_app(serve, browser_page):
+    address, user = serve(command=STREAMLIT_RUN), Driver(browser_page)
+    assert address.startswith("http://127.0.0.1:")
+    assert "default-src 'self'" in browser_page.goto(address).headers["content-security-policy"]
+    user.click("One confounder")
+    user.click("Skip to the fit")
+    user.fit()
+    user.sees("Personalizing helps")
 
 
 @pytest.fixture

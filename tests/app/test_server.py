@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 import zipfile
+from functools import partial
 
 import pytest
 import streamlit as st
@@ -32,7 +33,7 @@ def launch(tmp_path, monkeypatch):
 
     started, path = {}, tmp_path / "secrets.toml"
     monkeypatch.setattr(st.App, "run", lambda _, config: started.update(config))
-    monkeypatch.setattr(serve, "_announce", lambda *_: None)
+    monkeypatch.setenv(hosting.NO_BROWSER, "1")
     monkeypatch.setattr(serve, "_free_port", lambda *_: 8501)
     monkeypatch.setattr(st, "secrets", Secrets())
     monkeypatch.setattr("sys.argv", [])
@@ -113,7 +114,19 @@ def test_the_guard_answers_only_this_machine_s_own_pages(monkeypatch, bound, hea
 
     asyncio.run(guard.Guard(PlainTextResponse("page"))(scope, None, send))
     assert sent[0]["status"] == status
+    assert (b"set up sign-in first" in sent[1]["body"]) == (status == 403)
     assert (b"content-security-policy" in dict(sent[0]["headers"])) == (status == 200)
+
+
+def test_however_it_is_started_it_stops_rather_than_listen_unprotected(monkeypatch):
+    """No socket is involved: the middleware is told that the server is starting."""
+    monkeypatch.setattr(hosting, "sign_in", lambda: None)
+    monkeypatch.setattr(guard, "own_host", lambda: "0.0.0.0")
+    sent = asyncio.Queue()
+    starting = partial(asyncio.sleep, 0, {"type": "lifespan.startup"})
+    asyncio.run(guard.Guard(None)({"type": "lifespan"}, starting, sent.put))
+    answer = sent.get_nowait()
+    assert answer["type"] == "lifespan.startup.failed" and "Set up sign-in" in answer["message"]
 
 
 def test_a_large_upload_is_not_spooled_to_disk(monkeypatch):
@@ -129,6 +142,7 @@ def test_a_large_upload_is_not_spooled_to_disk(monkeypatch):
             return await form["f"].read()
 
     monkeypatch.setenv(hosting.DESK_ONLY, "1")  # no warm-up
+    monkeypatch.setenv(hosting.NO_BROWSER, "1")
     monkeypatch.setattr(guard, "keep_cells_out_of_logs", lambda: None)
     monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: pytest.fail("written to disk"))
     assert asyncio.run(upload()) == cells
