@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from otr_core.basics.arrays import Bools, Features, Floats
-from otr_core.basics.findings import Finding
 from otr_core.basics.run import Run
 from otr_core.engines.scikit.fitted import Fitted, Template
 from otr_core.engines.scikit.plain import Copy, plain_copy
+from otr_core.findings.estimators import Converted, Distilled
 from otr_core.learners.meta import with_baseline
 from otr_core.learners.method import Options
 from otr_core.rules.encoder import Input
@@ -131,12 +131,5 @@ def _by_arm(copies: dict[int, Copy], arms: int) -> list[Predictor]:
 
 def _noted(base: Template, model: Model, copies: Sequence[Copy]) -> Model:
     distilled = [copy.fidelity for copy in copies if copy.fidelity is not None]
-    if distilled:
-        message = (
-            f"{base.name} cannot be saved exactly, so the rule holds curves and trees that were "
-            f"fitted to its predictions (R² at least {min(distilled):.2f}). The test is of those."
-        )
-        note = Finding("base_distilled", "info", message)
-    else:
-        note = Finding("base_converted", "info", f"The rule holds an exact copy of {base.name}.")
-    return Model(model.arms, model.parts, (note,))
+    found = Distilled(base.name, min(distilled)) if distilled else Converted(base.name)
+    return Model(model.arms, model.parts, (found.note,))
