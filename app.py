@@ -61,6 +61,7 @@ def main() -> None:
 
 def apologize(error: Exception) -> bool:
     text.notice("serious", str(error) if isinstance(error, InputError) else jobs.UNEXPECTED)
+    st.button("Go back", type="primary")  # a failed callback leaves no page, until the next run
     return True
 
 
