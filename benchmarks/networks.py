@@ -15,10 +15,10 @@ import pandas as pd
 
 import otr_core
 from benchmarks import scenarios
-from otr_core.analysis.experiments import Design, run_experiment
 from otr_core.analysis.fitting import run
-from otr_core.report.experiments import change_lines
-from otr_core.tables.known_effects import SIMULATIONS
+from otr_core.experiments.known_effects import SIMULATIONS
+from otr_core.experiments.running import Design, run_experiment
+from otr_core.experiments.text import change_lines
 from otr_core.tables.simulated import Rng
 
 IHDP_COVARIATES = [f"x{number}" for number in range(1, 26)]

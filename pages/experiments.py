@@ -5,13 +5,13 @@ from functools import partial
 
 import streamlit as st
 
-from otr_core.analysis.experiments import Design, run_experiment
-from otr_core.analysis.paired import ERRORS, Experiment
 from otr_core.columns.writing import to_csv
+from otr_core.experiments import figures
+from otr_core.experiments import text as tables
+from otr_core.experiments.known_effects import SIMULATIONS, KnownStudy, arms_of
+from otr_core.experiments.paired import ERRORS, Experiment
+from otr_core.experiments.running import Design, run_experiment
 from otr_core.learners.registry import METHODS
-from otr_core.report import experiments as tables
-from otr_core.report.figures import experiments as figures
-from otr_core.tables.known_effects import SIMULATIONS, KnownStudy, arms_of
 from pages.forms.methods import title
 from pages.session import jobs
 from pages.session.state import visit

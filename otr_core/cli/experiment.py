@@ -10,7 +10,7 @@ from otr_core.cli import console
 from otr_core.cli.fit import FLAGS, workers
 
 if TYPE_CHECKING:
-    from otr_core.tables.known_effects import KnownStudy
+    from otr_core.experiments.known_effects import KnownStudy
 
 QUESTION = ("treatment", "outcome", "covariates", "event_value", "reference", "cluster", "weight")
 SWITCH = {"off": [False], "on": [True], "both": [False, True]}
@@ -51,11 +51,11 @@ def numbers(text: str) -> list[int]:
 
 
 def experiment(given: argparse.Namespace) -> None:
-    from otr_core.analysis.experiments import Design, run_experiment
     from otr_core.columns.writing import to_csv
-    from otr_core.report.experiments import change_lines
+    from otr_core.experiments.known_effects import SIMULATIONS
+    from otr_core.experiments.running import Design, run_experiment
+    from otr_core.experiments.text import change_lines
     from otr_core.rules import file
-    from otr_core.tables.known_effects import SIMULATIONS
 
     settings: dict[str, Any] = {name: getattr(given, name) for name in Design.__struct_fields__}
     settings |= {name: SWITCH[settings[name]] for name in ("group_dro", "group_heads")}
@@ -79,7 +79,7 @@ def experiment(given: argparse.Namespace) -> None:
 
 def _from_file(given: argparse.Namespace) -> list["KnownStudy"]:
     from otr_core.basics.spec import Spec
-    from otr_core.tables.known_effects import KnownStudy
+    from otr_core.experiments.known_effects import KnownStudy
     from otr_core.tables.reading import read_table
 
     if not (given.group and given.truth):

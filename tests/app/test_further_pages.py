@@ -3,7 +3,7 @@
 import msgspec
 
 from otr_core.analysis.fitting import run
-from otr_core.tables.known_effects import SIMULATIONS
+from otr_core.experiments.known_effects import SIMULATIONS
 from otr_core.tables.simulated import Rng
 
 MINORITY = SIMULATIONS["minority"]

@@ -9,9 +9,9 @@ import otr_core
 from otr_core.analysis.fitting import run
 from otr_core.basics.units import Units
 from otr_core.evidence.groups import effect_error
+from otr_core.experiments.known_effects import SIMULATIONS
 from otr_core.report.text import as_text
 from otr_core.tables.examples import EXAMPLES
-from otr_core.tables.known_effects import SIMULATIONS
 from otr_core.tables.simulated import Rng
 from tests.studies import codes, fit, trial
 

@@ -15,10 +15,10 @@ from otr_core.engines.networks import descent
 from otr_core.engines.networks.batches import Sampler
 from otr_core.engines.networks.kernel_ridge import effect_network
 from otr_core.engines.networks.shape import Shape, initial, saved_layers
+from otr_core.experiments.known_effects import SIMULATIONS
 from otr_core.learners import networks
 from otr_core.rules.basis import Basis, Term
 from otr_core.rules.network import Layer, Network, Router
-from otr_core.tables.known_effects import SIMULATIONS
 from otr_core.tables.simulated import Rng
 from tests.studies import fit, trial
 

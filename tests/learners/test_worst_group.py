@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import otr_core
+from otr_core.experiments.known_effects import SIMULATIONS
 from otr_core.learners.worst_group import training_groups
-from otr_core.tables.known_effects import SIMULATIONS
 from otr_core.tables.simulated import Rng
 from tests.studies import codes, fit, trial
 

@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 import otr_core
-from otr_core.analysis.experiments import Design, run_experiment
-from otr_core.analysis.paired import GAP, Experiment
 from otr_core.cli import main
-from otr_core.tables.known_effects import SIMULATIONS
+from otr_core.experiments.known_effects import SIMULATIONS
+from otr_core.experiments.paired import GAP, Experiment
+from otr_core.experiments.running import Design, run_experiment
 
 TOY = SIMULATIONS["toy"].study(2)
 QUICK = Design.build(methods=["q"], group_dro=[False], datasets=2, initializations=1)

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from otr_core.analysis.paired import GAP
-from otr_core.report.experiments import READING_NOTE, cell_label, change_label
+from otr_core.experiments.paired import GAP
+from otr_core.experiments.text import READING_NOTE, cell_label, change_label
 from otr_core.report.figures.bands import banded_plot
 from otr_core.report.figures.marks import Row, mark_x
 from otr_core.report.figures.theme import INK, Exhibit, arm_colours

@@ -11,18 +11,18 @@ import pandas as pd
 from msgspec import Meta
 from threadpoolctl import threadpool_limits
 
-from otr_core.analysis.paired import FACTORS, Experiment
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.errors import InputError
 from otr_core.basics.run import Progress, Run
 from otr_core.basics.spec import Settings
 from otr_core.columns import as_labels
+from otr_core.experiments.known_effects import KnownStudy
+from otr_core.experiments.paired import FACTORS, Experiment
 from otr_core.learners.method import Options
 from otr_core.learners.registry import METHODS, method_and_options
 from otr_core.policy.backward import Recipe, learn_regime
 from otr_core.rules.arms import arm_index
 from otr_core.scoring.crossfit import ScoredStudy, score_study
-from otr_core.tables.known_effects import KnownStudy
 from otr_core.tables.mapping import build_study
 from otr_core.tables.source import Source
 from otr_core.tables.study import Study

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from otr_core.analysis.paired import ERRORS, FACTORS, GAP, Experiment
 from otr_core.basics.rounding import plain
+from otr_core.experiments.paired import ERRORS, FACTORS, GAP, Experiment
 
 READING_NOTE = (
     "A change counts as real when its 95% interval, which is paired and rests on the data sets, "
@@ -15,8 +15,9 @@ READING_NOTE = (
 
 def cell_label(row: Any) -> str:
     """Such as "tarnet, DRO, folds 5"."""
-    parts = [row.method, "DRO" * (row.group_dro == "on"), "heads" * (row.group_heads == "on")]
-    return ", ".join(filter(None, [*parts, row.folds and f"folds {row.folds}"]))
+    levels = {"DRO": row.group_dro, "heads": row.group_heads}
+    parts = [row.method, *(factor for factor, level in levels.items() if level == "on")]
+    return ", ".join([*parts, f"folds {row.folds}"] if row.folds else parts)
 
 
 def change_label(row: Any) -> str:

@@ -1,0 +1,1 @@
+"""Compares methods on studies whose true effects are known. No fit depends on this package."""
