@@ -121,7 +121,7 @@ def one_run(setting: Setting, seed: int, method: str) -> dict[str, float]:
             seed=seed,
             **timed,
         )
-    summary, advised = result.summary(), result.testing.held.stages[0]
+    summary, advised = result.summary(), result.evaluation.held.stages[0]
     people, means, truth = population(setting)
 
     def covers(found: dict[str, float], value: float) -> bool:

@@ -8,12 +8,12 @@ __version__ = "0.1.0"
 # Loaded on first use, so that opening a rule does not wait for the fitting libraries.
 _HOMES = {
     "InputError": "basics.errors",
-    "Result": "analysis.result",
+    "Result": "result",
     "Rule": "rules.rule",
     "RuleLearner": "rule_learner",
     "Spec": "basics.spec",
-    "check_rule": "analysis.checking",
-    "fit": "analysis.fitting",
+    "check_rule": "checking.rule_check",
+    "fit": "result",
     "load_rule": "rules.rule",
     "optimal_tree": "engines.exact",
     "read_table": "tables.reading",

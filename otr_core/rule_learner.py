@@ -15,11 +15,12 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from otr_core.analysis.fitting import fit, separate
+from otr_core.analysis.fitting import separate
 from otr_core.basics.errors import InputError
 from otr_core.basics.run import Run
 from otr_core.columns import as_labels, match_labels
 from otr_core.policy.backward import arm_costs
+from otr_core.result import fit
 from otr_core.scoring.crossfit import score_study
 from otr_core.tables.mapping import build_study
 

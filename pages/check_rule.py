@@ -8,8 +8,8 @@ import msgspec
 import pandas as pd
 import streamlit as st
 
-from otr_core.analysis.checking import RuleCheck, check_rule
-from otr_core.analysis.outsiders import Clause, WrittenRule
+from otr_core.checking.given_rules import Clause, WrittenRule
+from otr_core.checking.rule_check import RuleCheck, check_rule
 from otr_core.report import checked
 from otr_core.report.sentences import verdict_tone
 from otr_core.rules.conditions import in_words

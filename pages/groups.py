@@ -11,7 +11,7 @@ from pages.views import text, widgets
 
 widgets.header("Groups", "Does the rule serve every group of people well?")
 result = widgets.need_result()
-if result.testing is None:
+if result.evaluation is None:
     message = "The audit needs a fit that was tested on held-out people."
     widgets.empty_state(message, "fit", "Go to the fit")
 study, scale = result.study, result.rule.scale

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
 from otr_core.basics.spec import Spec
 from otr_core.report.figures import value
 from otr_core.report.sentences import PROCEDURE_NOTE, amount, tone, verdict_sentences
@@ -33,7 +33,7 @@ def in_short(rule: Rule) -> list[str]:
     ]
 
 
-def lead(result: Result) -> None:
+def lead(result: Fit) -> None:
     rule, verdict = result.rule, result.rule.verdict
     text.notice(tone(rule), *in_short(rule), title=rule.headline)
     if verdict and verdict.causal:
@@ -45,7 +45,7 @@ def lead(result: Result) -> None:
             text.findings(notes)
 
 
-def key_figures(result: Result, verdict: Verdict) -> None:
+def key_figures(result: Fit, verdict: Verdict) -> None:
     scale, (first, second, third) = result.rule.scale, st.columns(3, border=True, gap="small")
     for place, label, gain in (
         (first, "Gain over the best single choice", verdict.gain_over_best_arm),
@@ -66,7 +66,7 @@ def key_figures(result: Result, verdict: Verdict) -> None:
     )
 
 
-def is_it_better(result: Result) -> None:
+def is_it_better(result: Fit) -> None:
     if verdict := result.rule.verdict:
         widgets.exhibit(value.gains(result.rule, verdict))
         widgets.exhibit(value.values(result.rule, verdict))
@@ -93,7 +93,7 @@ def refit(label: str, spec: Spec) -> None:
         widgets.open_page("fit")
 
 
-def other_methods(result: Result) -> None:
+def other_methods(result: Fit) -> None:
     spec = result.study.spec
     if compared := verdict_exhibits(visit(), result)["comparison"]:
         widgets.exhibit(compared)

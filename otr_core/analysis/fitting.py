@@ -1,5 +1,6 @@
-"""table + Spec → Result"""
+"""table + Spec → Fit"""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -8,16 +9,16 @@ from msgspec import structs
 from threadpoolctl import ThreadpoolController
 
 from otr_core import __version__
-from otr_core.analysis.checking import question_to_keep
-from otr_core.analysis.groundwork import Groundwork, lay_groundwork
-from otr_core.analysis.result import Result, Testing
+from otr_core.analysis.adjustment import Adjustment, adjust
+from otr_core.analysis.fit import Fit
 from otr_core.basics.errors import InputError
 from otr_core.basics.run import Progress, Run
 from otr_core.basics.spec import Spec
 from otr_core.evidence.calibration import calibrate
 from otr_core.evidence.comparators import fixed_choices
+from otr_core.evidence.deciders import Learned
+from otr_core.evidence.evaluation import evaluate
 from otr_core.evidence.held_out import HeldOut, advise_block
-from otr_core.evidence.value import judge
 from otr_core.learners.registry import method_and_options
 from otr_core.policy.backward import Recipe, Regime, learn_regime
 from otr_core.policy.distillation import distill
@@ -25,19 +26,10 @@ from otr_core.rules.rule import Rule
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.scoring.supplied import BUILT_IN, Estimators
 from otr_core.tables.mapping import build_study
+from otr_core.tables.mistakes import filters_on_ids
+from otr_core.tables.study import Study
 
 _LIBRARIES = ThreadpoolController()
-
-
-def fit(table: pd.DataFrame, *, progress: Progress | None = None, **settings: Any) -> Result:
-    """Learn a rule and test it on held-out people. The settings are the fields of `Spec`.
-
-    `treatment`, `outcome`, `better` and `covariates` are required. `progress(share, message)` is
-    called as the work advances, possibly from other threads; raising in it stops the fit.
-    `outcome_model`, `propensity_model` and `options["base"]` take scikit-learn estimators.
-    """
-    spec, estimators = separate(settings)
-    return run(table, spec, progress, estimators=estimators)
 
 
 def separate(settings: dict[str, Any]) -> tuple[Spec, Estimators]:
@@ -60,10 +52,10 @@ def run(
     table: pd.DataFrame,
     spec: Spec,
     progress: Progress | None = None,
-    previous: Result | None = None,
+    previous: Fit | None = None,
     estimators: Estimators = BUILT_IN,
-) -> Result:
-    """As `fit`. The nuisance models of a `previous` result are reused if they still apply."""
+) -> Fit:
+    """Learn a rule and test it. A `previous` fit lends its nuisance models, if they still apply."""
     methods = {spec.method: method_and_options(spec.method, spec.options, estimators.base)}
     methods |= {name: method_and_options(name, {}) for name in spec.compare if name not in methods}
     work = Run(spec.seed, progress, message="Checking the table")
@@ -71,18 +63,20 @@ def run(
     study = build_study(table, spec)
     # Work is spread over folds. More threads inside each would only crowd the cores.
     with _LIBRARIES.limit(limits=1):
-        earlier = previous.groundwork if previous else None
+        earlier = previous.adjustment if previous else None
         adjusting = work.part(0.02, 0.4, "Adjusting for covariates")
-        ground = lay_groundwork(study, earlier, adjusting, estimators)
+        adjustment = adjust(study, earlier, adjusting, estimators)
         learning = work.part(0.4, 0.97, "Learning the rule")
-        recipes = {name: Recipe(*method, ground.learned_bars) for name, method in methods.items()}
+        recipes = {
+            name: Recipe(*method, adjustment.learned_bars) for name, method in methods.items()
+        }
         trials = {
             name: learning.part(index / len(recipes), (index + 1) / len(recipes)).map(
-                partial(_learn_and_advise, ground.whole, recipe), ground.tasks()
+                partial(_learn_and_advise, adjustment.whole, recipe), adjustment.tasks()
             )
             for index, (name, recipe) in enumerate(recipes.items())
         }
-        result = _conclude(ground, trials, work.part(0.97, 1, "Weighing the evidence"))
+        result = _conclude(adjustment, trials, work.part(0.97, 1, "Weighing the evidence"))
     work.part(1, 1, "Done").report(1)
     return result
 
@@ -97,11 +91,17 @@ def _learn_and_advise(
     regime = learn_regime(training, recipe, run)
     if block.stop == block.start:  # the rule from all rows has nobody left to advise
         return regime, None
-    return regime, advise_block(whole, regime.rules, block, number, run.part(1, 1))
+    return regime, advise_block(
+        whole, _deciders(regime, whole.study), block, number, run.part(1, 1)
+    )
 
 
-def _conclude(ground: Groundwork, trials: dict[str, list[Trial]], run: Run) -> Result:
-    whole, study = ground.whole, ground.whole.study
+def _deciders(regime: Regime, study: Study) -> list[Learned]:
+    return list(map(Learned, regime.rules, study.stages))
+
+
+def _conclude(adjustment: Adjustment, trials: dict[str, list[Trial]], run: Run) -> Fit:
+    whole, study = adjustment.whole, adjustment.whole.study
     blocks = {name: [held for _, held in reversed(found) if held] for name, found in trials.items()}
     # Among compared methods, each block gets the one that did best on the blocks before it. So the
     # value reported is that of picking a winner, and the picking cannot inflate it.
@@ -113,21 +113,38 @@ def _conclude(ground: Groundwork, trials: dict[str, list[Trial]], run: Run) -> R
         winner = max(totals, key=totals.__getitem__)
 
     regime = trials[winner][0][0]
-    stages, fixed = regime.rules, fixed_choices(whole, regime.rules, run)
-    testing = verdict = None
+    stages, fixed = regime.rules, fixed_choices(whole, _deciders(regime, study), run)
+    cautions = tuple(f.note for f in adjustment.findings if f.severity == "serious")
+    evaluation = verdict = None
     if picked:
-        testing = Testing(HeldOut.joined(picked), {k: HeldOut.joined(v) for k, v in blocks.items()})
-        verdict = judge(whole, testing.held, fixed, not any(o.fails for o in ground.overlap))
+        evaluation = evaluate(whole, HeldOut.joined(picked), fixed, causal=not cautions)
+        verdict = evaluation.verdict
         stages = tuple(
             structs.replace(stage, calibration=calibrate(advised, study.units.take(advised.row)))
-            for stage, advised in zip(stages, testing.held.stages, strict=True)
+            for stage, advised in zip(stages, evaluation.held.stages, strict=True)
         )
-    cautions = tuple(f.note for o in ground.overlap for f in o.findings if f.severity == "serious")
     rule = Rule(stages, study.outcome.scale, winner, len(study), __version__, verdict, cautions)
     short_trees = {
         index + 1: distill(study, index, stage, regime.scores[index], run)
         for index, stage in enumerate(stages)
         if not stage.model.is_formula
     }
-    rule = structs.replace(rule, question=question_to_keep(study), short_trees=short_trees)
-    return Result(rule, ground, regime.scores, fixed, testing)
+    rule = structs.replace(rule, question=_question_to_keep(study), short_trees=short_trees)
+    by_method = {name: HeldOut.joined(held) for name, held in blocks.items() if held}
+    return Fit(rule, adjustment, regime.scores, fixed, evaluation, by_method)
+
+
+def _question_to_keep(study: Study) -> Spec:
+    """What a saved rule remembers, so that it can be checked later.
+
+    How these people were assigned says nothing of the next, and a filter on IDs would name some.
+    """
+    spec, horizon = study.spec, study.outcome.horizon
+    return spec.changed(
+        **dict.fromkeys(
+            ["propensity", "group", "subgroups", "options", "compare", "rule_covariates"]
+        ),
+        stages=[structs.replace(stage, propensity=None) for stage in spec.stages],
+        where=[condition for condition in spec.where if condition not in filters_on_ids(spec)],
+        horizon=horizon if math.isfinite(horizon) else None,
+    )

@@ -25,9 +25,9 @@ def register(commands: console.Commands) -> None:
 def check(given: argparse.Namespace) -> None:
     import msgspec
 
-    from otr_core.analysis.checking import check_rule
-    from otr_core.analysis.outsiders import WrittenRule
     from otr_core.basics.spec import Spec
+    from otr_core.checking.given_rules import WrittenRule
+    from otr_core.checking.rule_check import check_rule
     from otr_core.report.checked import as_text
     from otr_core.rules import file
     from otr_core.rules.rule import load_rule

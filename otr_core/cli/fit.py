@@ -61,6 +61,7 @@ def fit(given: argparse.Namespace) -> None:
 
     from otr_core.analysis.fitting import run
     from otr_core.report.text import as_text
+    from otr_core.result import Result
 
     with workers(given.scheduler):
         result = run(table, spec, console.ProgressLine())
@@ -70,7 +71,9 @@ def fit(given: argparse.Namespace) -> None:
         from otr_core.report.document import report_html
 
         console.emit(report_html(result, given.file.name).encode(), given.report, given.overwrite)
-    console.say(json.dumps(result.summary(), indent=2) if given.json else as_text(result))
+    console.say(
+        json.dumps(Result.of(result).summary(), indent=2) if given.json else as_text(result)
+    )
 
 
 def workers(scheduler: str | None) -> AbstractContextManager[object]:

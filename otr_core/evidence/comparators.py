@@ -7,8 +7,8 @@ import numpy as np
 
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.run import Run
+from otr_core.evidence.deciders import Decider
 from otr_core.policy.backward import arm_capacity, arm_costs
-from otr_core.rules.stage import Decider
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.tables.study import NOT_REACHED, Study
 
@@ -22,12 +22,16 @@ class Fixed(NamedTuple):
     value: Floats
     cost: Floats
 
+    @property
+    def net(self) -> Floats:
+        return self.value - self.cost
+
 
 def sequence_label(study: Study, arms: Sequence[int]) -> str:
     return THEN.join(stage.arms[arm] for stage, arm in zip(study.stages, arms, strict=True))
 
 
-def fixed_choices(scored: ScoredStudy, rules: Sequence[Decider], run: Run) -> dict[str, Fixed]:
+def fixed_choices(scored: ScoredStudy, deciders: Sequence[Decider], run: Run) -> dict[str, Fixed]:
     """Every sequence that was tried, under the same bars and capacity as the rule.
 
     Whoever an arm is closed to, or has no seat for, gets the next best on average. Otherwise a rule
@@ -35,9 +39,9 @@ def fixed_choices(scored: ScoredStudy, rules: Sequence[Decider], run: Run) -> di
     """
     study = scored.study
     choices = [Fixed((), scored.response, np.zeros(len(study)))]
-    for index in reversed(range(len(rules))):
+    for index in reversed(range(len(deciders))):
         stage, later, choices = study.stages[index], choices, []
-        allowed = rules[index].allowed(stage.rule_x[stage.reached])
+        allowed = deciders[index].allowed(np.arange(len(study))[stage.reached])
         costs, capacity = arm_costs(study, stage), arm_capacity(study, stage)
         for then in later:
             scores = scored.scores(index, then.value, run)

@@ -10,14 +10,12 @@ import pandas as pd
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.estimate import Estimate
 from otr_core.basics.units import Units
-from otr_core.evidence.comparators import Fixed
-from otr_core.evidence.held_out import HeldOut
+from otr_core.evidence.evaluation import Evaluation
 from otr_core.findings import Finding
 from otr_core.findings.evidence import GroupGap, GroupsTooSmall, GroupWorseOff, Span
 from otr_core.rules.stage import Decision
 from otr_core.scoring.scores import Scores
 from otr_core.tables.groups import Grouping
-from otr_core.tables.study import Study
 
 FEWEST_HELD_OUT = 30  # people, or clusters where there are any
 FEWEST_FOLLOWING = 5  # held-out people who got the arm that the rule advises
@@ -59,17 +57,13 @@ class Audit:
         return {"column": self.column, **records, "findings": [f.note for f in self.findings]}
 
 
-class Record(NamedTuple):
+class Audited(NamedTuple):
     """What the audit reads: one stage of a fit, and the test of the whole rule."""
 
-    study: Study
+    evaluation: Evaluation
     stage: int  # from 0
     scores: Scores
     decision: Decision  # of the final rule, on its training rows
-    held: HeldOut
-    current: Floats  # (rows of the study,) the response as it was, net of costs
-    best_arm: Fixed
-    causal: bool
 
 
 class Measured(NamedTuple):
@@ -94,18 +88,19 @@ class Measured(NamedTuple):
         return mine - its + np.array([0, -below, above])
 
 
-def audit_groups(record: Record, groups: Grouping) -> Audit:
+def audit_groups(audited: Audited, groups: Grouping) -> Audit:
     """`groups` covers all rows of the study."""
-    sizes = np.bincount(groups.code[record.study.stages[record.stage].reached])
+    tested = audited.evaluation
+    sizes = np.bincount(groups.code[tested.study.stages[audited.stage].reached])
     present = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     comparisons, against = max(len(present) - 1, 1), groups.labels[present[0]]
     described, measures, gaps, largest = [], [], [], None
     for number in present:
         label, inside = groups.labels[number], groups.code == number
-        found = dict(_measures(record, inside))
+        found = dict(_measures(audited, inside))
         largest = found if largest is None else largest
-        held = int(inside[record.held.stages[record.stage].row].sum())
-        described.append((label, int(sizes[number]), held, _verdict(found, record.causal)))
+        held = int(inside[tested.held.stages[audited.stage].row].sum())
+        described.append((label, int(sizes[number]), held, _verdict(found, tested.verdict.causal)))
         for key, measured in found.items():
             ends = measured.interval()
             measures.append((label, *key, *(ends.clip(0, 1) if key[0] == "share" else ends)))
@@ -126,12 +121,12 @@ def audit_groups(record: Record, groups: Grouping) -> Audit:
     return Audit(groups.name, *tables, tuple(_findings(groups.name, *tables)))
 
 
-def _measures(record: Record, inside: Bools) -> Iterator[tuple[tuple[str, str], Measured]]:
+def _measures(audited: Audited, inside: Bools) -> Iterator[tuple[tuple[str, str], Measured]]:
     """For the people `inside`, each measure and arm with its estimate."""
-    study, scores = record.study, record.scores
-    stage, advised = study.stages[record.stage], record.held.stages[record.stage]
+    tested, study, scores = audited.evaluation, audited.evaluation.study, audited.scores
+    stage, advised = study.stages[audited.stage], tested.held.stages[audited.stage]
     unit, trained = abs(study.outcome.scale.factor), np.flatnonzero(inside[stage.reached])
-    units, chosen = scores.units.take(trained), record.decision.arm[trained]
+    units, chosen = scores.units.take(trained), audited.decision.arm[trained]
     for arm, label in enumerate(stage.arms):
         yield ("share", label), Measured(units.mean(1.0 * (chosen == arm)))
 
@@ -141,7 +136,7 @@ def _measures(record: Record, inside: Bools) -> Iterator[tuple[tuple[str, str], 
     if len(np.unique(units.cluster)) < FEWEST_HELD_OUT or following.sum() < FEWEST_FOLLOWING:
         return
     for name, some, predicted in (
-        ("training_error", trained, record.decision.response[trained]),
+        ("training_error", trained, audited.decision.response[trained]),
         ("held_out_error", rows, advised.predicted[held]),
     ):
         error = scores.response[some] - predicted[np.arange(len(some)), scores.arm[some]]
@@ -152,9 +147,9 @@ def _measures(record: Record, inside: Bools) -> Iterator[tuple[tuple[str, str], 
 
     sources = advised.doubly_robust[held], advised.predicted[held], scores.predictions[rows]
     yield ("effect_error", ""), Measured(effect_error(units, *map(effects, sources)), True)
-    counted, best = inside[record.held.row], record.best_arm
-    rows, net = record.held.row[counted], record.held.net[counted]
-    for name, other in ("current", record.current), ("best_arm", best.value - best.cost):
+    counted = inside[tested.held.row]
+    rows, net = tested.held.row[counted], tested.held.net[counted]
+    for name, other in ("current", tested.current), ("best_arm", tested.best.net):
         gain = study.units.take(rows).mean(unit * (net - other[rows]))
         yield (f"gain_over_{name}", ""), Measured(gain)
 

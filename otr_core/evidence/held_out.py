@@ -7,8 +7,8 @@ import numpy as np
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.run import Run
+from otr_core.evidence.deciders import Decider
 from otr_core.policy.backward import arm_costs
-from otr_core.rules.stage import Decider
 from otr_core.scoring.crossfit import ScoredStudy
 
 
@@ -50,19 +50,19 @@ class HeldOut:
 
 
 def advise_block(
-    scored: ScoredStudy, rules: Sequence[Decider], block: slice, number: int, run: Run
+    scored: ScoredStudy, deciders: Sequence[Decider], block: slice, number: int, run: Run
 ) -> HeldOut:
-    """Score the rows in `block` of the whole study under `rules`, backwards through the stages."""
+    """Score the whole study's rows in `block` under `deciders`, backwards through the stages."""
     study, value = scored.study, scored.response
     advised: list[Advised] = []
-    for index in reversed(range(len(rules))):
+    for index in reversed(range(len(deciders))):
         stage = study.stages[index]
         reached = np.arange(len(study))[stage.reached]
         scores = scored.scores(index, value, run).doubly_robust
         inside = (reached >= block.start) & (reached < block.stop)
         # An earlier stage's outcome model needs everyone's value, not just the block's.
         needed = np.ones(len(reached), bool) if index else inside
-        arm, predicted, _ = rules[index].decide(stage.take(reached[needed]).rule_x)
+        arm, predicted = deciders[index].decide(reached[needed])
         value = value.copy()
         value[reached[needed]] = scores[needed, arm]
         kept, rows = inside[needed], reached[inside]

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from otr_core.analysis.checking import RuleCheck
+from otr_core.checking.rule_check import RuleCheck
 from otr_core.report.figures.marks import Row, interval_plot, mark_x
 from otr_core.report.figures.theme import (
     ACCENT,
@@ -20,7 +20,7 @@ from otr_core.report.sentences import amount, with_interval
 def check_sentences(check: RuleCheck) -> list[str]:
     """What follows `check.headline`."""
     verdict, scale = check.verdict, check.scale
-    net = ", net of costs," * bool(check.study.spec.costs)
+    net = ", net of costs," if check.study.spec.costs else ""
     sentences = [
         f"On {verdict.held_out:,} people, the rule's gain{net} over “{verdict.best_arm}” "
         f"{check.for_whom} was {with_interval(verdict.gain_over_best_arm, scale)}, and over what "
@@ -106,7 +106,7 @@ def advantage_table(check: RuleCheck, stage: int = 1) -> pd.DataFrame:
 def as_text(check: RuleCheck) -> str:
     lines = [f"{check.headline}.", *(f"  {sentence}" for sentence in check_sentences(check))]
     for stage in range(1, len(check.study.stages) + 1):
-        at = f", stage {stage}" * (len(check.study.stages) > 1)
+        at = f", stage {stage}" if len(check.study.stages) > 1 else ""
         if len(leads := advantage_table(check, stage)):
             lines += ["", f"Where it recommends each arm{at}", leads.to_string(index=False)]
         if (calibration := check.calibration(stage)) is not None:

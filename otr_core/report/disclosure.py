@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import ArrayLike
 
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
 from otr_core.basics.arrays import Bools, Ints
 from otr_core.findings import LEAST_COUNT
 from otr_core.rules.encoder import Encoder, Input
@@ -57,7 +57,7 @@ def about(count: int) -> str:
     return f"about {max(round(count, -1), 15):,}"
 
 
-def has_few_events(result: Result) -> bool:
+def has_few_events(result: Fit) -> bool:
     """Whether an arm's average outcome would be a small count in disguise."""
     outcome, stage = result.study.outcome, result.study.stages[0]
     if outcome.event is not None:
@@ -86,7 +86,7 @@ def sparse_terms(stage: Stage) -> set[str]:
     return found
 
 
-def without_rare_labels(result: Result) -> Result:
+def without_rare_labels(result: Fit) -> Fit:
     """The result with a stand-in name for each level that only a few people hold."""
     named = {c.column for stage in result.rule.stages for bar in stage.bars for c in bar.when}
     levels: dict[str, tuple[str, ...]] = {}
@@ -110,12 +110,12 @@ def without_rare_labels(result: Result) -> Result:
 
         return Encoder(tuple(map(one, encoder.inputs)))
 
-    ground, study = result.groundwork, result.study
+    adjustment, study = result.adjustment, result.study
     stages = tuple(replace(stage, encoder=renamed(stage.encoder)) for stage in study.stages)
-    whole = replace(ground.whole, study=replace(study, stages=stages))
+    whole = replace(adjustment.whole, study=replace(study, stages=stages))
     rules = tuple(structs.replace(s, encoder=renamed(s.encoder)) for s in result.rule.stages)
     return replace(
         result,
         rule=structs.replace(result.rule, stages=rules),
-        groundwork=replace(ground, scored=(whole, *ground.scored[1:])),
+        adjustment=replace(adjustment, scored=(whole, *adjustment.scored[1:])),
     )

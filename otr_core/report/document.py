@@ -10,10 +10,11 @@ import pandas as pd
 from msgspec import structs
 from plotly.offline import get_plotlyjs
 
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
 from otr_core.basics.rounding import plain
 from otr_core.basics.templates import template
 from otr_core.report import disclosure, methods, people
+from otr_core.report.diagnostics import diagnose
 from otr_core.report.disclosure import LEAST_COUNT, WITHHELD
 from otr_core.report.figures import gallery
 from otr_core.report.figures.groups import exhibits as audit_exhibits
@@ -27,7 +28,7 @@ from otr_core.tables.mistakes import filters_on_ids
 MOST_COEFFICIENTS = 240
 
 
-def report_html(result: Result, name: str = "") -> str:
+def report_html(result: Fit, name: str = "") -> str:
     """`name` says which table was fitted."""
     result = disclosure.without_rare_labels(result)
     rule, study = result.rule, result.study
@@ -68,8 +69,8 @@ def _drawn(exhibits: Iterable[Exhibit]) -> list[dict[str, str]]:
     ]
 
 
-def _arms(result: Result, few_events: bool) -> pd.DataFrame:
-    scale, means, reference = result.rule.scale, result.arm_means(), result.summary()["reference"]
+def _arms(result: Fit, few_events: bool) -> pd.DataFrame:
+    scale, means, reference = result.rule.scale, result.arm_means(), result.reference
     rows = [
         (
             label,
@@ -84,15 +85,17 @@ def _arms(result: Result, few_events: bool) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).replace(r"\(95% interval ", "(", regex=True)
 
 
-def _stage(result: Result, number: int) -> dict[str, Any]:
+def _stage(result: Fit, number: int) -> dict[str, Any]:
     rule, scores = result.rule.stage(number), result.scores[number - 1]
     small_arm = disclosure.is_small(np.bincount(scores.arm)).any()
     reworded = {finding.message: finding.shareable().message for finding in result.findings}
     sparse, checks = disclosure.sparse_terms(result.study.stages[number - 1]), []
-    for check in result.checks[number - 1].all:
+    for check in diagnose(result.diagnostics[number - 1]):
         # The overlap figure counts those who did not get each arm.
         hidden = check.code == "overlap" and small_arm
-        exhibits = [] if hidden else _drawn(gallery.of_check(result, check, LEAST_COUNT, sparse))
+        exhibits = (
+            [] if hidden else _drawn(gallery.of_diagnosis(result, check, LEAST_COUNT, sparse))
+        )
         sentence = reworded.get(check.sentence, check.sentence)
         if check.code == "balance" and any(f"“{term}”" in sentence for term in sparse):
             sentence = f"{sentence.split(':')[0]}."
@@ -109,7 +112,7 @@ def _stage(result: Result, number: int) -> dict[str, Any]:
     }
 
 
-def _leaves(result: Result, number: int) -> pd.DataFrame | None:
+def _leaves(result: Fit, number: int) -> pd.DataFrame | None:
     if (evidence := result.trees[number - 1]) is None:
         return None
     table, tree = leaf_table(evidence), evidence.rule.model.tree
@@ -123,7 +126,7 @@ def _leaves(result: Result, number: int) -> pd.DataFrame | None:
     return table.assign(People=WITHHELD if hidden else table.People.map("{:,}".format))
 
 
-def _coefficients(result: Result, number: int, sparse: set[str]) -> pd.DataFrame | None:
+def _coefficients(result: Fit, number: int, sparse: set[str]) -> pd.DataFrame | None:
     rule = result.rule.stage(number)
     if rule.model.linear is None or rule.model.linear.coefficients.size > MOST_COEFFICIENTS:
         return None
@@ -136,7 +139,7 @@ def _coefficients(result: Result, number: int, sparse: set[str]) -> pd.DataFrame
     return pd.concat([pd.DataFrame({"Term": terms}), pd.DataFrame(by_arm)], axis=1)
 
 
-def _audit(result: Result) -> dict[str, Any] | None:
+def _audit(result: Fit) -> dict[str, Any] | None:
     if (audit := result.groups) is None or (group := result.study.group) is None:
         return None
     scale, arms, advised = result.rule.scale, result.rule.stage().arms, result.decisions[0].arm

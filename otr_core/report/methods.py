@@ -4,7 +4,7 @@ import platform
 from importlib import metadata
 
 from otr_core import __version__
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
 from otr_core.basics.rounding import plain
 from otr_core.learners.registry import METHODS
 from otr_core.report.sentences import PROCEDURE_NOTE
@@ -14,7 +14,7 @@ from otr_core.tables.treatment import quoted
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "jax")
 
 
-def question(result: Result) -> list[str]:
+def question(result: Fit) -> list[str]:
     study, scale, spec = result.study, result.rule.scale, result.study.spec
     lines = [f"The aim is a {scale.better} “{scale.name}”."]
     for number, (stage, rule) in enumerate(zip(study.stages, result.rule.stages, strict=True), 1):
@@ -39,7 +39,7 @@ def question(result: Result) -> list[str]:
     return lines
 
 
-def methods_paragraph(result: Result) -> str:
+def methods_paragraph(result: Fit) -> str:
     study, spec, method = result.study, result.study.spec, METHODS[result.rule.method]
     stage, missing = study.stages[0], study.arm_sizes().missing_outcome.any()
     chances = "were estimated from the covariates"
@@ -71,7 +71,7 @@ def methods_paragraph(result: Result) -> str:
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
-def assumptions(result: Result) -> list[str]:
+def assumptions(result: Fit) -> list[str]:
     study, spec = result.study, result.study.spec
     randomized = all(stage.randomized for stage in study.stages)
     missing = study.arm_sizes().missing_outcome.any()

@@ -1,12 +1,13 @@
 """A result as plain text, for the command line."""
 
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
+from otr_core.report.diagnostics import diagnose
 from otr_core.report.groups import group_sentences
 from otr_core.report.sentences import PROCEDURE_NOTE, verdict_sentences, with_interval
 from otr_core.report.tree import tree_sentences
 
 
-def as_text(result: Result) -> str:
+def as_text(result: Fit) -> str:
     rule, study, scale = result.rule, result.study, result.rule.scale
     sections = {
         f"{rule.headline}.": verdict_sentences(rule) + [PROCEDURE_NOTE] * bool(rule.verdict),
@@ -15,14 +16,14 @@ def as_text(result: Result) -> str:
             for label, mean in result.arm_means().items()
         ],
     }
-    for number, checks in enumerate(result.checks, 1):
+    for number, found in enumerate(result.diagnostics, 1):
         at = f", stage {number}" * (len(rule.stages) > 1)
         sections[f"What the rule ({rule.method}) recommends{at}"] = [
             *(f"{arm}: {share:.0%} of people" for arm, share in result.shares(number).items()),
             f"{result.agreement(number):.0%} already got their recommended arm.",
             *(tree_sentences(rule.stage(number)) if rule.stage(number).model.tree else ()),
         ]
-        sections[f"Checks{at}"] = [f"{c.title} {c.sentence} {c.next_step}" for c in checks.all]
+        sections[f"Checks{at}"] = [f"{c.title} {c.sentence} {c.next_step}" for c in diagnose(found)]
     if len(compared := result.comparison()) > 1:
         sections[f"Held-out gain of each method over {study.spec.method}"] = [
             f"{row.method}: {row.gain:.3g} (95% interval {row.low:.3g} to {row.high:.3g})"

@@ -14,7 +14,7 @@ from otr_core.rules.stage import StageRule
 from otr_core.rules.trees import LEAF
 
 if TYPE_CHECKING:  # a saved tree is put into words without the fitting libraries
-    from otr_core.analysis.result import Result
+    from otr_core.analysis.fit import Fit
     from otr_core.evidence.leaves import Stability, TreeEvidence
 
 
@@ -116,7 +116,7 @@ def stability_sentences(found: Stability) -> list[str]:
     ]
 
 
-def price_of_tree(result: Result) -> list[str]:
+def price_of_tree(result: Fit) -> list[str]:
     """What the best short tree loses against the ensemble, if one was compared with the other."""
     compared, scale = result.comparison().set_index("method"), result.rule.scale
     first = result.study.spec.method

@@ -1,6 +1,6 @@
 """The rule for one decision. `StageRule.decide` is the only place where an arm gets chosen."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -52,14 +52,6 @@ class Decision(NamedTuple):
     arm: Ints  # (people,)
     response: Floats  # (people, arms) the model's prediction
     net: Floats  # (people, arms) less prices, and −∞ where the arm is closed
-
-
-class Decider(Protocol):
-    """All that the evidence asks of a rule."""
-
-    def decide(self, x: Floats) -> Decision: ...
-
-    def allowed(self, x: Floats) -> Bools: ...
 
 
 class StageRule(Struct, frozen=True, eq=False):

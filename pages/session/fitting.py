@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from otr_core.analysis.checks import Check
+from otr_core.analysis.fit import Fit
 from otr_core.analysis.fitting import run
-from otr_core.analysis.result import Result
 from otr_core.basics.spec import Spec
 from otr_core.evidence.drivers import benefit_drivers
-from otr_core.report.figures import checks, gallery, value
+from otr_core.report.diagnostics import Diagnosis, diagnose
+from otr_core.report.figures import diagnostics, gallery, value
 from otr_core.report.figures.theme import Exhibit
 from pages.session import jobs
 from pages.session.state import Visit
@@ -29,28 +29,28 @@ def start_fit(visit: Visit, table: pd.DataFrame, spec: Spec) -> None:
     jobs.start("fit", work)
 
 
-def _prepare(visit: Visit, result: Result, progress: jobs.Progress) -> None:
+def _prepare(visit: Visit, result: Fit, progress: jobs.Progress) -> None:
     """Go through the rows now, behind the progress bar, so that each page opens at once."""
 
     def report() -> None:
         progress(FITTING_SHARE, "Preparing the pictures")
 
     verdict_exhibits(visit, result)
-    for stage, made in enumerate(result.checks, 1):
+    for stage, made in enumerate(result.diagnostics, 1):
         report()
         drivers(visit, result, stage)
         coefficients(visit, result, stage)
         if tree := result.trees[stage - 1]:
             _ = tree.leaves
-        for check in made.all:
+        for diagnosis in diagnose(made):
             report()
-            if check.code == "ranking":
-                ranking_exhibits(visit, result, stage, checks.tested_pair(made, check))
+            if diagnosis.code == "ranking":
+                ranking_exhibits(visit, result, stage, made.clearest_pair)
             else:
-                check_exhibits(visit, result, check)
+                diagnosis_exhibits(visit, result, diagnosis)
 
 
-def verdict_exhibits(visit: Visit, result: Result) -> dict[str, Exhibit | None]:
+def verdict_exhibits(visit: Visit, result: Fit) -> dict[str, Exhibit | None]:
     def draw() -> dict[str, Exhibit | None]:
         return {
             "arms": value.arms(result),
@@ -62,7 +62,7 @@ def verdict_exhibits(visit: Visit, result: Result) -> dict[str, Exhibit | None]:
     return visit.remember("verdict exhibits", result, None, draw)
 
 
-def drivers(visit: Visit, result: Result, stage: int) -> pd.DataFrame:
+def drivers(visit: Visit, result: Fit, stage: int) -> pd.DataFrame:
     def weigh() -> pd.DataFrame:
         weight = result.scores[stage - 1].units.weight
         return benefit_drivers(result.rule.stage(stage), result.people(stage), weight)
@@ -70,26 +70,26 @@ def drivers(visit: Visit, result: Result, stage: int) -> pd.DataFrame:
     return visit.remember(f"drivers {stage}", result, None, weigh)
 
 
-def coefficients(visit: Visit, result: Result, stage: int) -> pd.DataFrame | None:
+def coefficients(visit: Visit, result: Fit, stage: int) -> pd.DataFrame | None:
     return visit.remember(f"coefficients {stage}", result, None, lambda: result.coefficients(stage))
 
 
-def check_exhibits(visit: Visit, result: Result, check: Check) -> list[Exhibit]:
-    name = f"check {check.code} {check.stage}"
-    return visit.remember(name, result, None, lambda: list(gallery.of_check(result, check)))
+def diagnosis_exhibits(visit: Visit, result: Fit, diagnosis: Diagnosis) -> list[Exhibit]:
+    name = f"diagnosis {diagnosis.code} {diagnosis.stage}"
+    return visit.remember(name, result, None, lambda: list(gallery.of_diagnosis(result, diagnosis)))
 
 
 def ranking_exhibits(
-    visit: Visit, result: Result, stage: int, pair: tuple[int, int]
+    visit: Visit, result: Fit, stage: int, pair: tuple[int, int]
 ) -> dict[str, Exhibit]:
     def draw() -> dict[str, Exhibit]:
-        ranking = result.checks[stage - 1].ranking(*pair)
-        assert ranking is not None  # else there would be no such check
+        ranking = result.diagnostics[stage - 1].ranking(*pair)
+        assert ranking is not None  # else there would be no such diagnosis
         curve = ranking.curve()
         return {
-            "By quarter": checks.ranking_groups(ranking.groups(), ranking),
-            "Targeting curve": checks.ranking_curve(curve, ranking),
-            "Qini curve": checks.ranking_curve(curve, ranking, qini=True),
+            "By quarter": diagnostics.ranking_groups(ranking.groups(), ranking),
+            "Targeting curve": diagnostics.ranking_curve(curve, ranking),
+            "Qini curve": diagnostics.ranking_curve(curve, ranking, qini=True),
         }
 
     return visit.remember(f"ranking {stage} {pair}", result, None, draw)

@@ -15,7 +15,7 @@ from otr_core.basics.spec import Spec
 if TYPE_CHECKING:  # the first page must not wait for these
     import pandas as pd
 
-    from otr_core.analysis.result import Result
+    from otr_core.analysis.fit import Fit
     from otr_core.rules.rule import Rule
 
 Value = TypeVar("Value")
@@ -28,7 +28,7 @@ class Visit:
     settings: dict[str, Any] = field(default_factory=dict)  # a Spec's fields, perhaps not yet all
     unanswered: list[str] = field(default_factory=list)  # what the form still has to be told
     edition: int = 0  # part of each form widget's key, so that loaded settings replace what it held
-    result: Result | None = None  # of the last fit that finished
+    result: Fit | None = None  # of the last fit that finished
     result_name: str = ""  # of the table that it was fitted on
     rule: Rule | None = None  # the one in use: the last fitted, or one opened since
     rule_name: str = ""
@@ -62,7 +62,7 @@ class Visit:
     def load_spec(self, spec: Spec) -> None:
         self.load_settings(msgspec.to_builtins(spec))
 
-    def keep(self, result: Result, table_name: str) -> None:
+    def keep(self, result: Fit, table_name: str) -> None:
         self.result, self.result_name = result, table_name
         self.rule, self.rule_name = result.rule, table_name
         self._forget_the_replaced()

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
 from otr_core.basics.arrays import Floats
 from otr_core.evidence.leaves import Stability, TreeEvidence
 from otr_core.report.figures import effects, regions, tree
@@ -20,14 +20,14 @@ from pages.views import progress_bar, text, widgets
 MOST_HELD = 9  # covariates whose fixed value can be set
 
 
-def _unproven(result: Result) -> None:
+def _unproven(result: Fit) -> None:
     if tone(result.rule) != "good":
         text.aside(
             "This rule has no proven gain, so take what follows as a hypothesis, not advice."
         )
 
 
-def who_gets_what(result: Result, stage: int) -> None:
+def who_gets_what(result: Fit, stage: int) -> None:
     _unproven(result)
     if evidence := result.trees[stage - 1]:
         _tree(evidence, stage)
@@ -68,7 +68,7 @@ def _stability(evidence: TreeEvidence, name: str) -> None:
         st.button("Test its stability", on_click=partial(jobs.start, name, work))
 
 
-def where_advice_changes(result: Result, stage: int) -> None:
+def where_advice_changes(result: Fit, stage: int) -> None:
     _unproven(result)
     rule, found = result.rule.stage(stage), drivers(visit(), result, stage)
     names = list(dict.fromkeys([*found.covariate, *rule.encoder.names]))
@@ -113,7 +113,7 @@ def _held_values(rule: StageRule, names: list[str], key: str) -> Floats:
     return person
 
 
-def what_it_rests_on(result: Result, stage: int) -> None:
+def what_it_rests_on(result: Fit, stage: int) -> None:
     found = drivers(visit(), result, stage)
     if found.share.any():
         widgets.exhibit(effects.drivers(found))

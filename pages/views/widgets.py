@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
-    from otr_core.analysis.result import Result
+    from otr_core.analysis.fit import Fit
     from otr_core.report.figures.theme import Exhibit
 
 MOST_ROWS_SHOWN = 1000
@@ -57,7 +57,7 @@ def need_table() -> pd.DataFrame:
     return table
 
 
-def need_result() -> Result:
+def need_result() -> Fit:
     """The last result, under a warning if it is stale; or else the page ends here."""
     progress_bar.watch("fit")
     if (result := visit().result) is None:

@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 
 from otr_core import Spec
-from otr_core.analysis import groundwork
+from otr_core.analysis import adjustment
 from otr_core.analysis.fitting import run
 from otr_core.basics.errors import Cancelled
 from otr_core.report.sentences import verdict_sentences
+from otr_core.result import Result
 from tests.studies import QUESTION, fit, trial
 
 
@@ -27,9 +28,9 @@ def test_values_and_gains_are_the_true_ones_on_the_outcomes_own_scale():
 def test_held_out_outcomes_cannot_change_the_rule_that_they_test(method):
     table = trial()
     result = fit(table, method=method)
-    advised = result.testing.held.stages[0]
+    advised = result.evaluation.held.stages[0]
     table.loc[result.study.units.row[advised.row[advised.block >= 3]], "y"] *= -5
-    again = fit(table, method=method).testing.held.stages[0]
+    again = fit(table, method=method).evaluation.held.stages[0]
     unseen = advised.block <= 3
     np.testing.assert_array_equal(advised.predicted[unseen], again.predicted[unseen])
     assert not np.allclose(advised.predicted[~unseen], again.predicted[~unseen])
@@ -55,7 +56,7 @@ def test_repeating_rows_in_their_cluster_buys_no_precision():
 def test_the_winner_of_a_comparison_is_tested_as_a_procedure():
     result = fit(trial(600).assign(age=lambda t: (t.age + 15) % 60), compare=["aipw_tree"])
     assert result.rule.method == "aipw_tree"
-    by_method, held = result.testing.by_method, result.testing.held
+    by_method, held = result.by_method, result.evaluation.held
     first = held.stages[0].block == 1  # nothing had yet shown which is better
     np.testing.assert_array_equal(held.value[first], by_method["q"].value[first])
     np.testing.assert_array_equal(held.value[~first], by_method["aipw_tree"].value[~first])
@@ -64,11 +65,11 @@ def test_the_winner_of_a_comparison_is_tested_as_a_procedure():
 
 def test_another_method_reuses_the_nuisances_and_another_outcome_does_not(monkeypatch):
     table, spec = trial(), Spec.build(**QUESTION, method="aipw_tree")
-    earlier, fresh = fit(table), run(table, spec).summary()
+    earlier, fresh = fit(table), Result.of(run(table, spec)).summary()
     changed = table.assign(y=-table.y)
-    assert run(changed, spec, previous=earlier).summary() == run(changed, spec).summary()
-    monkeypatch.setattr(groundwork, "score_study", None)
-    assert run(table, spec, previous=earlier).summary() == fresh
+    assert Result.of(run(changed, spec, previous=earlier)).summary() == run(changed, spec).summary()
+    monkeypatch.setattr(adjustment, "score_study", None)
+    assert Result.of(run(table, spec, previous=earlier)).summary() == fresh
 
 
 def test_any_number_of_workers_gives_one_result():

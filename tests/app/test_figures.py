@@ -46,7 +46,7 @@ def result():
 
 
 def everything(result, least_count=0):
-    checks = [gallery.of_check(result, check, least_count) for check in result.checks[0].all]
+    checks = [gallery.of_diagnosis(result, check, least_count) for check in result.checks[0].all]
     parts = [gallery.of_verdict(result), gallery.of_rule(result, 1, least_count), *checks]
     return [exhibit for part in parts for exhibit in part]
 

@@ -13,6 +13,8 @@ from otr_core.analysis.fitting import run
 from otr_core.basics.spec import Spec
 from otr_core.cli import main
 from otr_core.learners.registry import METHODS
+from otr_core.report.diagnostics import diagnose
+from otr_core.result import Result
 from otr_core.tables.examples import EXAMPLES
 from pages.session import fitting
 
@@ -37,6 +39,10 @@ def result():
 
 def click(app, label):
     return next(button for button in app.button if button.label.startswith(label)).click().run()
+
+
+def summary_of(app):
+    return Result.of(app.session_state["visit"].result).summary()
 
 
 def finish(app):
@@ -66,9 +72,11 @@ def test_every_view_of_every_kind_of_study(open_app, turn_to, words, name, metho
     seen = "".join(words(view(app, tab)) for tab in VIEWS)
     assert [phrase for phrase in [result.rule.headline, *expected] if phrase not in seen] == []
     checks = words(turn_to(app, "checks"))
-    assert all(check.sentence in checks for check in result.checks[0].all)
+    assert all(check.sentence in checks for check in diagnose(result.diagnostics[0]))
     overlap_is_by_design = result.study.stages[0].randomized
-    assert len(app.get("plotly_chart")) == len(result.checks[0].all) - overlap_is_by_design
+    assert (
+        len(app.get("plotly_chart")) == len(diagnose(result.diagnostics[0])) - overlap_is_by_design
+    )
 
 
 def test_a_rule_without_a_verdict_or_a_covariate_in_use_still_shows(open_app, turn_to, words):
@@ -158,7 +166,7 @@ def test_ten_fits_at_once_each_give_their_own_visitor_the_right_answer(open_app,
         app = open_app("fit", table=tables[-1], settings=msgspec.to_builtins(spec))
         apps.append(click(app, "Fit the rule"))
     for app, table in zip(apps, tables, strict=True):
-        assert finish(app).session_state["visit"].result.summary() == run(table, spec).summary()
+        assert summary_of(finish(app)) == Result.of(run(table, spec)).summary()
 
 
 STUDIES = {
@@ -185,7 +193,7 @@ def test_the_app_the_command_line_and_python_agree(open_app, turn_to, shared_dat
             widget.set_value(chosen[widget.label])
     app.run().radio[0].set_value("higher").run()
     turn_to(app, "fit").radio[0].set_value("q").run().number_input[0].set_value(2).run()
-    in_app = finish(click(app, "Fit the rule")).session_state["visit"].result.summary()
+    in_app = summary_of(finish(click(app, "Fit the rule")))
 
     flags = ["--treatment", ",".join(treatment), "--covariates", covariates.replace(" ", ",")]
     main(

@@ -11,6 +11,7 @@ from otr_core.basics.units import Units
 from otr_core.evidence.groups import effect_error
 from otr_core.experiments.known_effects import SIMULATIONS
 from otr_core.report.text import as_text
+from otr_core.result import Result
 from otr_core.tables.examples import EXAMPLES
 from otr_core.tables.simulated import Rng
 from tests.studies import codes, fit, trial
@@ -35,7 +36,7 @@ def test_a_harmed_minority_is_named_though_the_rule_cannot_see_it():
     assert list(result.groups.groups.verdict) == ["better", "worse"]
     assert {"group_worse_off", "group_gap"} <= codes(result)
     assert f"smaller ({(TABLE.group == 'smaller').sum()} people): would do worse" in as_text(result)
-    saved = json.loads(json.dumps(result.summary(), allow_nan=False))["groups"]
+    saved = json.loads(json.dumps(Result.of(result).summary(), allow_nan=False))["groups"]
     assert [group["verdict"] for group in saved["groups"]] == ["better", "worse"]
 
 

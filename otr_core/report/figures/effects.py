@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
 from otr_core.evidence.drivers import reliance
 from otr_core.report.figures.marks import (
     bin_of,
@@ -30,7 +30,7 @@ TAIL = 0.002  # the end bins take this share on each side, lest one outlier sque
 MOST_DRIVERS = 12
 
 
-def shares(result: Result, stage: int = 1, least_count: int = 0) -> Exhibit:
+def shares(result: Fit, stage: int = 1, least_count: int = 0) -> Exhibit:
     arms, scores = result.rule.stage(stage).arms, result.scores[stage - 1]
     made = labelled_rows(arms, "Share of people", row_height=42)
     colours, weight = list(arm_colours(arms).values()), scores.units.weight
@@ -59,13 +59,13 @@ def shares(result: Result, stage: int = 1, least_count: int = 0) -> Exhibit:
     )
 
 
-def usual_pair(result: Result, stage: int = 1) -> tuple[int, int]:
+def usual_pair(result: Fit, stage: int = 1) -> tuple[int, int]:
     """The arm that is recommended most, apart from the reference; and the reference."""
     reference, given = result.rule.stage(stage).reference, list(result.shares(stage).values())
     return max((a for a in range(len(given)) if a != reference), key=given.__getitem__), reference
 
 
-def benefits(result: Result, arm: int, over: int, stage: int = 1, least_count: int = 0) -> Exhibit:
+def benefits(result: Fit, arm: int, over: int, stage: int = 1, least_count: int = 0) -> Exhibit:
     """The distribution of the conditional average treatment effect, by recommendation."""
     arms, scale = result.rule.stage(stage).arms, result.rule.scale
     decision = result.decisions[stage - 1]

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterator
 
-from otr_core.analysis.checks import Check
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
 from otr_core.evidence.drivers import benefit_drivers
-from otr_core.report.figures import checks, effects, regions, tree, value
+from otr_core.report.diagnostics import Diagnosis
+from otr_core.report.figures import diagnostics, effects, regions, tree, value
 from otr_core.report.figures.theme import Exhibit
 
 
-def of_verdict(result: Result, least_count: int = 0, with_levels: bool = True) -> Iterator[Exhibit]:
+def of_verdict(result: Fit, least_count: int = 0, with_levels: bool = True) -> Iterator[Exhibit]:
     """Without levels, only differences between outcomes are drawn."""
     rule, spec, drawn = result.rule, result.study.spec, []
     if rule.verdict is not None:
@@ -23,7 +23,7 @@ def of_verdict(result: Result, least_count: int = 0, with_levels: bool = True) -
     yield from filter(None, [*drawn, value.comparison(result), budget])
 
 
-def of_rule(result: Result, stage: int = 1, least_count: int = 0) -> Iterator[Exhibit]:
+def of_rule(result: Fit, stage: int = 1, least_count: int = 0) -> Iterator[Exhibit]:
     rule = result.rule.stage(stage)
     if rule.model.tree is not None:
         yield tree.flowchart(rule, least_count)
@@ -40,22 +40,20 @@ def of_rule(result: Result, stage: int = 1, least_count: int = 0) -> Iterator[Ex
         yield members
 
 
-def of_check(
-    result: Result, check: Check, least_count: int = 0, left_out: Collection[str] = ()
+def of_diagnosis(
+    result: Fit, diagnosis: Diagnosis, least_count: int = 0, left_out: Collection[str] = ()
 ) -> Iterator[Exhibit]:
-    made = result.checks[check.stage - 1]
-    match check.code:
+    made = result.diagnostics[diagnosis.stage - 1]
+    match diagnosis.code:
         case "overlap" if not made.stage.randomized or made.stage.known_propensities is not None:
-            yield checks.overlap(made, least_count)
+            yield diagnostics.overlap(made, least_count)
         case "balance":
-            yield checks.balance(made, left_out)
+            yield diagnostics.balance(made, left_out)
         case "ranking":
-            if ranking := made.ranking(*checks.tested_pair(made, check)):
-                yield checks.ranking_curve(ranking.curve(), ranking)
+            if ranking := made.ranking(*made.clearest_pair):
+                yield diagnostics.ranking_curve(ranking.curve(), ranking)
         case "subgroups":
-            for name in (None, *result.study.spec.subgroups):
-                yield checks.subgroups(
-                    made, made.subgroups(name), name or "baseline risk", least_count
-                )
+            for name, table in made.subgroup_tables.items():
+                yield diagnostics.subgroups(made, table, name or "baseline risk", least_count)
         case "confounding":
-            yield checks.confounding(made)
+            yield diagnostics.confounding(made)

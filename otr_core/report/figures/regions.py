@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 from scipy.ndimage import distance_transform_edt
 
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.rounding import plain
 from otr_core.report.figures.axis import Axis
@@ -78,7 +78,7 @@ def arms_look_alike(rule: StageRule, column: int, person: Floats) -> bool:
 
 
 def one_covariate(
-    result: Result,
+    result: Fit,
     column: int,
     stage: int = 1,
     person: Floats | None = None,
@@ -176,7 +176,7 @@ def _add_people(made: go.Figure, rule: StageRule, axis: Axis, counts: Ints) -> N
 
 
 def two_covariates(
-    result: Result,
+    result: Fit,
     columns: tuple[int, int],
     stage: int = 1,
     person: Floats | None = None,

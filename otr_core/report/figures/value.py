@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from otr_core.analysis.result import Result
+from otr_core.analysis.fit import Fit
 from otr_core.learners.registry import METHODS
 from otr_core.policy.backward import arm_costs
 from otr_core.report.figures.marks import Row, band, interval_plot, line, mark_x
@@ -61,7 +61,7 @@ def gains(rule: Rule, verdict: Verdict) -> Exhibit:
     )
 
 
-def arms(result: Result) -> Exhibit:
+def arms(result: Fit) -> Exhibit:
     """The plain comparison of the arms, which needs no held-out people."""
     scale, colours = result.rule.scale, arm_colours(result.rule.stages[0].arms)
     means = {label: scale.value(mean) for label, mean in result.arm_means().items()}
@@ -79,7 +79,7 @@ def arms(result: Result) -> Exhibit:
     )
 
 
-def comparison(result: Result) -> Exhibit | None:
+def comparison(result: Fit) -> Exhibit | None:
     compared, scale = result.comparison(), result.rule.scale
     if len(compared) < 2:
         return None
@@ -99,7 +99,7 @@ def comparison(result: Result) -> Exhibit | None:
     )
 
 
-def survival(result: Result, least_count: int = 0) -> Exhibit | None:
+def survival(result: Fit, least_count: int = 0) -> Exhibit | None:
     if (curves := result.survival_curves(least_count)) is None:
         return None
     arms = result.rule.stages[0].arms
@@ -117,7 +117,7 @@ def survival(result: Result, least_count: int = 0) -> Exhibit | None:
     )
 
 
-def budget(result: Result) -> Exhibit | None:
+def budget(result: Fit) -> Exhibit | None:
     if (curves := result.budget_curves()) is None:
         return None
     scale, costed = result.rule.scale, np.ptp(arm_costs(result.study, result.study.stages[0])) > 0

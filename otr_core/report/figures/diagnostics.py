@@ -1,11 +1,11 @@
-"""A picture for each check."""
+"""A picture for each diagnostic."""
 
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from otr_core.analysis.checks import WELL_BALANCED, Check, Checks
+from otr_core.evidence.diagnostics import WELL_BALANCED, Diagnostics
 from otr_core.evidence.ranking import Ranking
 from otr_core.report.figures.bands import banded_plot
 from otr_core.report.figures.marks import (
@@ -33,8 +33,8 @@ MOST_ROWS = 12
 QUARTERS = {1: "Most benefit predicted", 2: "Second", 3: "Third", 4: "Least benefit predicted"}
 
 
-def overlap(checks: Checks, least_count: int = 0) -> Exhibit:
-    arms, histogram = checks.stage.arms, checks.chance_histogram()
+def overlap(found: Diagnostics, least_count: int = 0) -> Exhibit:
+    arms, histogram = found.stage.arms, found.chance_histogram()
     made = labelled_rows(arms, "Chance of getting the arm, given the covariates", row_height=76)
     for place, (arm, colour) in enumerate(arm_colours(arms).items()):
         bins = histogram[histogram.arm == arm]
@@ -57,8 +57,8 @@ def overlap(checks: Checks, least_count: int = 0) -> Exhibit:
     )
 
 
-def balance(checks: Checks, left_out: Collection[str] = ()) -> Exhibit:
-    table = checks.balance[~checks.balance.covariate.isin(left_out)]
+def balance(found: Diagnostics, left_out: Collection[str] = ()) -> Exhibit:
+    table = found.balance[~found.balance.covariate.isin(left_out)]
     table = table.loc[table[["before", "after"]].max(axis=1).nlargest(MOST_ROWS).index]
     title = "Gap, in standard deviations"
     made = labelled_rows(list(table.covariate), title, row_height=28)
@@ -72,7 +72,7 @@ def balance(checks: Checks, left_out: Collection[str] = ()) -> Exhibit:
                 "color": colour,
                 "symbol": symbol,
                 "size": 10,
-                "line_width": 2 * (colour == GREY),
+                "line_width": 2 if colour == GREY else 0,
             },
             hovertemplate="%{x:.2f}",
         )
@@ -84,12 +84,6 @@ def balance(checks: Checks, left_out: Collection[str] = ()) -> Exhibit:
         .update_xaxes(rangemode="tozero")
         .update_yaxes(showgrid=True),
     )
-
-
-def tested_pair(checks: Checks, check: Check) -> tuple[int, int]:
-    """The pair of arms that the ranking check's sentence is about."""
-    clearest = min(check.figures, key=lambda row: row["p_value"])
-    return checks.stage.arms.index(clearest["arm"]), checks.stage.reference
 
 
 def ranking_curve(curve: pd.DataFrame, ranking: Ranking, qini: bool = False) -> Exhibit:
@@ -137,9 +131,9 @@ def ranking_groups(groups: pd.DataFrame, ranking: Ranking) -> Exhibit:
     )
 
 
-def subgroups(checks: Checks, table: pd.DataFrame, by: str, least_count: int = 0) -> Exhibit:
-    """`table` is `checks.subgroups(column)`, and `by` says what its groups are."""
-    scale, stage = checks.study.outcome.scale, checks.stage
+def subgroups(found: Diagnostics, table: pd.DataFrame, by: str, least_count: int = 0) -> Exhibit:
+    """`table` is `found.subgroups(column)`, and `by` says what its groups are."""
+    scale, stage = found.study.outcome.scale, found.stage
     table = table[(table.people >= least_count) & table.estimate.notna()]
     colours = arm_colours(stage.arms)
     rows = [
@@ -154,8 +148,8 @@ def subgroups(checks: Checks, table: pd.DataFrame, by: str, least_count: int = 0
     )
 
 
-def confounding(checks: Checks) -> Exhibit:
-    claims, measured = checks.robustness, checks.covariate_strengths.head(3)
+def confounding(found: Diagnostics) -> Exhibit:
+    claims, measured = found.robustness, found.covariate_strengths.head(3)
     labels = [f"To erase: {claim}" for claim in claims.claim]
     labels += [f"Measured: {name}" for name in measured.covariate]
     made = labelled_rows(labels, "Share of variation explained", row_height=42)

@@ -2,25 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from otr_core.analysis.checks import Checks
-from otr_core.analysis.groundwork import Groundwork
+from otr_core.analysis.adjustment import Adjustment
 from otr_core.basics.arrays import Floats
 from otr_core.basics.estimate import Estimate
 from otr_core.evidence.budget import budget_curves
 from otr_core.evidence.coefficients import coefficient_table
 from otr_core.evidence.comparators import Fixed, sequence_label
-from otr_core.evidence.groups import Audit, Record, audit_groups
+from otr_core.evidence.diagnostics import Diagnostics
+from otr_core.evidence.evaluation import Evaluation, arm_shares
+from otr_core.evidence.groups import Audit, Audited, audit_groups
 from otr_core.evidence.held_out import HeldOut
 from otr_core.evidence.leaves import TreeEvidence
 from otr_core.evidence.survival import survival_curves
-from otr_core.evidence.value import current_net
 from otr_core.findings import Finding
 from otr_core.findings.rule import ArmClosed, Kept
 from otr_core.policy.backward import arm_capacity, arm_costs
@@ -34,25 +32,22 @@ from otr_core.tables.source import Source
 from otr_core.tables.study import Study
 
 
-class Testing(NamedTuple):
-    held: HeldOut
-    by_method: dict[str, HeldOut]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Fit:
     rule: Rule
-    groundwork: Groundwork
+    adjustment: Adjustment
     scores: tuple[Scores, ...]  # per stage, what the rule was learned from
     fixed: dict[str, Fixed]
-    testing: Testing | None  # absent with evaluate=False
+    evaluation: Evaluation | None  # absent with evaluate=False
+    by_method: dict[str, HeldOut]  # of each method that was tested
 
     def __repr__(self) -> str:
-        return f"Result({self.rule.method}, {self.rule.rows:,} people: {self.rule.headline})"
+        rule = self.rule
+        return f"{type(self).__name__}({rule.method}, {rule.rows:,} people: {rule.headline})"
 
     @property
     def study(self) -> Study:
-        return self.groundwork.whole.study
+        return self.adjustment.whole.study
 
     def people(self, stage: int = 1) -> Floats:
         """The coded training rows that reached a stage, as its rule reads them."""
@@ -64,13 +59,11 @@ class Result:
         return tuple(s.decide(self.people(n)) for n, s in enumerate(self.rule.stages, 1))
 
     @cached_property
-    def checks(self) -> tuple[Checks, ...]:
+    def diagnostics(self) -> tuple[Diagnostics, ...]:
         """Per stage."""
-        held = self.testing and self.testing.held
-        stages = enumerate(self.scores)
-        return tuple(
-            Checks(self.groundwork, i, s, held, self.rule.verdict, self.fixed) for i, s in stages
-        )
+        whole, overlap = self.adjustment.whole, self.adjustment.overlap
+        stages = enumerate(zip(overlap, self.scores, strict=True))
+        return tuple(Diagnostics(whole, index, *own, self.evaluation) for index, own in stages)
 
     @cached_property
     def trees(self) -> tuple[TreeEvidence | None, ...]:
@@ -80,15 +73,13 @@ class Result:
 
     def audit(self, column: str, stage: int = 1) -> Audit | None:
         """How the rule serves the groups of any column; None with evaluate=False."""
-        if self.testing is None or (verdict := self.rule.verdict) is None:
+        if self.evaluation is None:
             return None
         study, index = self.study, stage - 1
         source = Source.of(study.table, study.spec, study.units.row)
         check_groups(source, study.spec, [column])
-        fitted = self.scores[index], self.decisions[index], self.testing.held
-        others = current_net(self.groundwork.whole), self.fixed[verdict.best_arm]
-        record = Record(study, index, *fitted, *others, verdict.causal)
-        return audit_groups(record, grouping(*source.input(column, keep_rare=True)))
+        audited = Audited(self.evaluation, index, self.scores[index], self.decisions[index])
+        return audit_groups(audited, grouping(*source.input(column, keep_rare=True)))
 
     @cached_property
     def groups(self) -> Audit | None:
@@ -97,8 +88,8 @@ class Result:
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        found = [f for overlap in self.groundwork.overlap for f in overlap.findings]
-        found += [*self.study.findings, *(Kept(n) for s in self.rule.stages for n in s.model.notes)]
+        found = [*self.adjustment.findings, *self.study.findings]
+        found += [Kept(note) for stage in self.rule.stages for note in stage.model.notes]
         found += self.groups.findings if self.groups else ()
         for stage in self.rule.stages:
             for bar in (bar for bar in stage.bars if bar.learned):
@@ -115,11 +106,16 @@ class Result:
             zip(stages[0].arms, map(units.mean, self.scores[0].doubly_robust.T), strict=True)
         )
 
+    @property
+    def reference(self) -> str:
+        """The label among `arm_means` with which the others are compared."""
+        label = sequence_label(self.study, [stage.reference for stage in self.study.stages])
+        return label if label in self.fixed else next(iter(self.fixed))
+
     def shares(self, stage: int = 1) -> dict[str, float]:
         """The share of the training people to whom the rule gives each arm."""
         arms, weight = self.rule.stage(stage).arms, self.scores[stage - 1].units.weight
-        totals = np.bincount(self.decisions[stage - 1].arm, weight, len(arms))
-        return dict(zip(arms, (totals / totals.sum()).tolist(), strict=True))
+        return arm_shares(arms, self.decisions[stage - 1].arm, weight)
 
     def agreement(self, stage: int = 1) -> float:
         """The share of people who already got their recommended arm."""
@@ -128,51 +124,9 @@ class Result:
             np.average(self.decisions[stage - 1].arm == scores.arm, weights=scores.units.weight)
         )
 
-    def summary(self) -> dict[str, Any]:
-        """Everything in JSON-ready form; docs/reference.md lists the keys."""
-        study, scale, verdict, means = (
-            self.study,
-            self.rule.scale,
-            self.rule.verdict,
-            self.arm_means(),
-        )
-        reference = sequence_label(study, [stage.reference for stage in study.stages])
-        reference = reference if reference in means else next(iter(means))
-        tested = ["verdict", "causal", "best_arm", "rule", "current", "gain_over_best_arm"]
-        tested += ["gain_over_current", "values", "gains", "detectable_gain"]
-        summary = {
-            "rows": {
-                "read": len(study.table),
-                "used": len(study),
-                "missing_outcome": int(np.isnan(study.outcome.values).sum()),
-                "held_out": verdict.held_out if verdict else 0,
-            },
-            "outcome": scale.name,
-            "better": study.spec.better,
-            "method": self.rule.method,
-            "reference": reference,
-            "arms": {label: scale.value(mean) for label, mean in means.items()},
-            "contrasts": {
-                label: scale.contrast(mean - means[reference])
-                for label, mean in means.items()
-                if label != reference
-            },
-            **{key: getattr(verdict, key, None) for key in tested},
-            "shares": self.shares(),
-            "stages": [
-                {"shares": self.shares(number), "agreement": self.agreement(number)}
-                for number in range(1, len(study.stages) + 1)
-            ],
-            "groups": self.groups and self.groups.summary(),
-            "findings": [finding.note for finding in self.findings],
-            "checks": [check for checks in self.checks for check in checks.all],
-            "comparison": self.comparison().to_dict("records"),
-        }
-        return msgspec.json.decode(msgspec.json.encode(summary, enc_hook=np.generic.item))
-
     def comparison(self) -> pd.DataFrame:
         """Each method's held-out value, and its paired gain over the first, on the same people."""
-        rows, methods = [], self.testing.by_method if self.testing else {}
+        rows, methods = [], self.by_method
         for name, held in methods.items():
             units, first = self.study.units.take(held.row), methods[self.study.spec.method]
             gain = self.rule.scale.gain(units.mean(held.net - first.net))
@@ -185,7 +139,7 @@ class Result:
         study, weight = self.study, self.study.units.weight
         uncapped = arm_capacity(study, study.stages[0]) == 1
         choices = (choice for choice in self.fixed.values() if uncapped[choice.arms[0]])
-        best = max(choices, key=lambda choice: weight @ (choice.value - choice.cost))
+        best = max(choices, key=lambda choice: weight @ choice.net)
         stages = tuple(map(single_arm_stage, self.rule.stages, self.scores, best.arms))
         return structs.replace(
             self.rule, stages=stages, method="single_arm", verdict=None, short_trees={}
@@ -208,14 +162,14 @@ class Result:
     def survival_curves(self, least_count: int = 0) -> pd.DataFrame | None:
         if self.study.outcome.event is None:
             return None
-        advised = self.testing and self.testing.held.stages[0]
-        return survival_curves(self.groundwork.whole, advised, least_count)
+        advised = self.evaluation.held.stages[0] if self.evaluation else None
+        return survival_curves(self.adjustment.whole, advised, least_count)
 
     def budget_curves(self) -> pd.DataFrame | None:
         """Gain against spending. Without costs, the spend is the share of people given a seat."""
-        if self.testing is None or len(self.study.stages) > 1:
+        if self.evaluation is None or len(self.study.stages) > 1:
             return None
-        study, stage, advised = self.study, self.study.stages[0], self.testing.held.stages[0]
+        study, stage, advised = self.study, self.study.stages[0], self.evaluation.held.stages[0]
         costs = arm_costs(study, stage) * abs(self.rule.scale.factor)
         if not np.ptp(costs):
             capped = arm_capacity(study, stage) < 1

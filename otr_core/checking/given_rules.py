@@ -1,23 +1,20 @@
 """Rules from outside a study, in that study's own terms: its rows, its arms, its outcome scale."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Condition, Label, Settings
 from otr_core.columns import Table, match_labels
+from otr_core.evidence.deciders import Prescribed
 from otr_core.rules.advice import checked_decision
 from otr_core.rules.arms import arm_index
-from otr_core.rules.encoder import Encoder, Input
 from otr_core.rules.rule import Rule
-from otr_core.rules.stage import Decision
 from otr_core.tables.source import Source
-from otr_core.tables.study import Stage, Study
+from otr_core.tables.study import Study
 
 
 class Clause(Settings, frozen=True):
@@ -46,29 +43,7 @@ class WrittenRule(Settings, frozen=True):
         return [condition.column for clause in self.give for condition in clause.when]
 
 
-@dataclass(frozen=True, eq=False)
-class Outsider:
-    """Decisions already made for every row of a study, looked up by the row's position."""
-
-    arm: Ints
-    response: Floats  # (rows, arms) NaN where the rule predicts nothing
-    is_open: Bools
-
-    def shown_to(self, stage: Stage) -> Stage:
-        """The stage, with the position as the one input of its rule."""
-        x = np.c_[stage.x, np.arange(len(stage.x))]
-        encoder = Encoder((*stage.encoder.inputs, Input("", "number")))
-        return replace(stage, encoder=encoder, x=x, usable=np.array([x.shape[1] - 1]), bars=())
-
-    def decide(self, x: Floats) -> Decision:
-        rows = x[:, 0].astype(np.int64)
-        return Decision(self.arm[rows], self.response[rows], self.response[rows])
-
-    def allowed(self, x: Floats) -> Bools:
-        return self.is_open[x[:, 0].astype(np.int64)]
-
-
-def saved_outsider(rule: Rule, study: Study, index: int) -> Outsider:
+def saved_decisions(rule: Rule, study: Study, index: int) -> Prescribed:
     own, stage, scale = rule.stages[index], study.stages[index], study.outcome.scale
     rows = np.arange(len(study))[stage.reached]
     x = own.encoder.encode(Table.of(study.table).take(study.units.row[rows]))[0]
@@ -79,15 +54,15 @@ def saved_outsider(rule: Rule, study: Study, index: int) -> Outsider:
             "none, got it. The table cannot show how the rule would have done."
         )
     shape, cells = (len(study), len(stage.arms)), np.ix_(rows, place[place >= 0])
-    found = Outsider(np.zeros(len(study), np.int64), np.full(shape, np.nan), np.ones(shape, bool))
+    found = Prescribed(np.zeros(len(study), np.int64), np.full(shape, np.nan), np.ones(shape, bool))
     found.arm[rows] = place[decision.arm]
     outcomes = rule.scale.outcomes(decision.response[:, place >= 0])
-    found.response[cells] = (outcomes - scale.offset) / scale.factor
-    found.is_open[cells] = own.allowed(x)[:, place >= 0]
+    found.predicted[cells] = (outcomes - scale.offset) / scale.factor
+    found.eligible[cells] = own.allowed(x)[:, place >= 0]
     return found
 
 
-def written_outsider(rule: WrittenRule, study: Study) -> Outsider:
+def written_decisions(rule: WrittenRule, study: Study) -> Prescribed:
     source, arms = Source.of(study.table, study.spec, study.units.row), study.stages[0].arms
     arm = np.full(len(study), arm_index(rule.otherwise, arms, "otherwise"))
     for clause in reversed(rule.give):
@@ -97,4 +72,4 @@ def written_outsider(rule: WrittenRule, study: Study) -> Outsider:
             met &= column.meets(condition, values, blank_default=False)
         arm[met] = arm_index(clause.arm, arms, "give")
     shape = len(study), len(arms)
-    return Outsider(arm, np.full(shape, np.nan), np.ones(shape, bool))
+    return Prescribed(arm, np.full(shape, np.nan), np.ones(shape, bool))

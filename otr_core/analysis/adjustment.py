@@ -1,4 +1,4 @@
-"""All that a fit needs before a method is chosen, so that a second method can reuse it."""
+"""The adjustment for covariates. It precedes the choice of method, so a second one can reuse it."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,6 +7,7 @@ import numpy as np
 
 from otr_core.basics.run import Run
 from otr_core.evidence.overlap import Overlap, assess_overlap
+from otr_core.findings import Finding
 from otr_core.policy.support import learned_bars
 from otr_core.rules.stage import Bar
 from otr_core.scoring.crossfit import ScoredStudy, score_study
@@ -17,7 +18,7 @@ FEWEST_TO_LEARN = 2  # clusters at each stage, without which nothing can be cros
 
 
 @dataclass(frozen=True, eq=False)
-class Groundwork:
+class Adjustment:
     """The study's rows are in order of block, so that "the earlier blocks" are its first rows."""
 
     scored: tuple[ScoredStudy, ...]  # of all rows, then of ever fewer blocks, each on its own
@@ -28,6 +29,10 @@ class Groundwork:
     def whole(self) -> ScoredStudy:
         return self.scored[0]
 
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for overlap in self.overlap for finding in overlap.findings]
+
     def tasks(self) -> list[tuple[ScoredStudy, int, slice]]:
         """Each training set, with the number and rows of the block that follows it."""
         sizes = [len(scored.study) for scored in self.scored]
@@ -35,9 +40,9 @@ class Groundwork:
         return list(zip(self.scored, range(len(sizes), 0, -1), blocks, strict=False))
 
 
-def lay_groundwork(
-    study: Study, earlier: Groundwork | None, run: Run, estimators: Estimators = BUILT_IN
-) -> Groundwork:
+def adjust(
+    study: Study, earlier: Adjustment | None, run: Run, estimators: Estimators = BUILT_IN
+) -> Adjustment:
     spec = study.spec
     # Dealt out by the path through the arms, so that every block sees every arm it can.
     paths = np.zeros(len(study), np.int64)
@@ -62,7 +67,7 @@ def lay_groundwork(
     stages = zip(study.stages, scored[0].propensities, strict=True)
     bars = tuple(learned_bars(stage, chances, run.part(1, 1)) for stage, chances in stages)
     overlap = tuple(assess_overlap(scored[0], index, its) for index, its in enumerate(bars))
-    return Groundwork(tuple(scored), overlap, bars)
+    return Adjustment(tuple(scored), overlap, bars)
 
 
 def _can_learn(study: Study) -> bool:

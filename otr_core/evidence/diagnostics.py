@@ -1,0 +1,125 @@
+"""The tables that say how far a verdict can be trusted. `report/diagnostics.py` words them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from otr_core.basics.arrays import one_hot
+from otr_core.basics.estimate import Interval
+from otr_core.evidence import sensitivity
+from otr_core.evidence.evaluation import Evaluation
+from otr_core.evidence.overlap import Overlap, balance, chance_histogram
+from otr_core.evidence.ranking import Ranking
+from otr_core.evidence.subgroups import risk_quarters, subgroup_effects
+from otr_core.scoring.crossfit import ScoredStudy
+from otr_core.scoring.scores import Scores
+from otr_core.tables.groups import grouping
+from otr_core.tables.source import Source
+from otr_core.tables.study import Stage, Study
+
+WELL_BALANCED = 0.1  # standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """Those of one stage."""
+
+    scored: ScoredStudy
+    index: int  # from 0
+    overlap: Overlap
+    scores: Scores
+    evaluation: Evaluation | None
+
+    @property
+    def study(self) -> Study:
+        return self.scored.study
+
+    @property
+    def stage(self) -> Stage:
+        return self.study.stages[self.index]
+
+    @property
+    def others(self) -> list[int]:
+        return [arm for arm in range(len(self.stage.arms)) if arm != self.stage.reference]
+
+    def chance_histogram(self) -> pd.DataFrame:
+        return chance_histogram(self.scored, self.index)
+
+    @cached_property
+    def balance(self) -> pd.DataFrame:
+        return balance(self.scored, self.index)
+
+    @property
+    def imbalance_by_chance(self) -> float:
+        """In standard deviations, about the widest gap that chance leaves among so many."""
+        sizes = self.overlap.arms.effective_size
+        comparisons = len(self.balance) * len(sizes) ** 2
+        return np.sqrt(2 * np.log(10 * comparisons) * 2 / sizes.min())
+
+    def ranking(self, arm: int, over: int) -> Ranking | None:
+        if self.evaluation is None or not len(self.evaluation.held.stages[self.index].row):
+            return None
+        return self.evaluation.ranking(arm, over, self.index + 1)
+
+    @cached_property
+    def ranking_tests(self) -> pd.DataFrame:
+        """A row per arm against the reference, if anyone was held out; Bonferroni's p-values."""
+        rows = []
+        for arm in self.others:
+            if ranking := self.ranking(arm, self.stage.reference):
+                areas = (ranking.scale.gain(ranking.area(t)).estimate for t in ("autoc", "qini"))
+                p_value = min(ranking.p_value() * len(self.others), 1.0)
+                rows.append((self.stage.arms[arm], *areas, p_value))
+        return pd.DataFrame(rows, columns=["arm", "autoc", "qini", "p_value"])
+
+    @property
+    def clearest_pair(self) -> tuple[int, int]:
+        """The arm whose benefit was ranked best, and the reference."""
+        return self.others[self.ranking_tests.p_value.argmin()], self.stage.reference
+
+    def subgroups(self, column: str | None = None) -> pd.DataFrame:
+        """Benefit by the groups of any column, or else by quarter of baseline risk."""
+        study, groups = self.study, risk_quarters(self.scores, self.stage.reference)
+        if column is not None:
+            source = Source.of(study.table, study.spec, self.scores.units.row)
+            groups = grouping(*source.input(column, keep_rare=True))
+        tables = 1 + len({*study.spec.subgroups, column} - {None})
+        return subgroup_effects(self.scores, self.stage, study.outcome.scale, groups, tables)
+
+    @cached_property
+    def subgroup_tables(self) -> dict[str | None, pd.DataFrame]:
+        return {column: self.subgroups(column) for column in (None, *self.study.spec.subgroups)}
+
+    @cached_property
+    def covariate_strengths(self) -> pd.DataFrame:
+        names = self.stage.encoder.names[: self.stage.covariates]
+        return sensitivity.covariate_strengths(self.scores, names)
+
+    @cached_property
+    def robustness(self) -> pd.DataFrame:
+        """For each contrast and the rule's gain: the robustness value of the estimate, and of the
+        interval's end nearest to 0."""
+        scores, stage, scale = self.scores, self.stage, self.study.outcome.scale
+        identity, claims = np.eye(scores.arms), []
+
+        def add(claim: str, found: Interval, bias_scale: float) -> None:
+            sizes = abs(found.estimate), max(found.low, -found.high, 0)
+            unit = abs(scale.factor) * bias_scale or np.inf
+            values = [sensitivity.robustness_value(size / unit) for size in sizes]
+            claims.append((claim, found.estimate, *values))
+
+        for arm in self.others:
+            contrast = identity[arm] - identity[stage.reference]
+            found = scale.contrast(scores.units.mean(scores.doubly_robust @ contrast))
+            label = f"{stage.arms[arm]} against {stage.arms[stage.reference]}"
+            add(label, found, sensitivity.bias_scale(scores, contrast))
+        if (tested := self.evaluation) and len(self.study.stages) == 1:
+            advised, verdict = tested.held.stages[0], tested.verdict
+            contrast = one_hot(advised.chosen, scores.arms) - identity[tested.best.arms[0]]
+            bias_scale = sensitivity.bias_scale(scores, contrast, advised.row)
+            add(f"The rule against {verdict.best_arm}", verdict.gain_over_best_arm, bias_scale)
+        return pd.DataFrame(
+            claims, columns=["claim", "estimate", "robustness_value", "to_lose_proof"]
+        )
