@@ -65,11 +65,14 @@ def test_the_winner_of_a_comparison_is_tested_as_a_procedure():
 
 def test_another_method_reuses_the_nuisances_and_another_outcome_does_not(monkeypatch):
     table, spec = trial(), Spec.build(**QUESTION, method="aipw_tree")
-    earlier, fresh = fit(table), Result.of(run(table, spec)).summary()
-    changed = table.assign(y=-table.y)
-    assert Result.of(run(changed, spec, previous=earlier)).summary() == run(changed, spec).summary()
+
+    def summary(table, previous=None):
+        return Result.of(run(table, spec, previous=previous)).summary()
+
+    earlier, fresh, changed = fit(table), summary(table), table.assign(y=-table.y)
+    assert summary(changed, earlier) == summary(changed)
     monkeypatch.setattr(adjustment, "score_study", None)
-    assert Result.of(run(table, spec, previous=earlier)).summary() == fresh
+    assert summary(table, earlier) == fresh
 
 
 def test_any_number_of_workers_gives_one_result():
