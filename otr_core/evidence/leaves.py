@@ -11,7 +11,7 @@ from msgspec import structs
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.run import Progress, Run
-from otr_core.engines.exact import Limits, find_tree
+from otr_core.engines.tree_limits import Limits
 from otr_core.learners.exact_tree import TREE
 from otr_core.learners.method import Method, Options
 from otr_core.learners.registry import method_and_options
@@ -132,6 +132,8 @@ class TreeEvidence:
         Noise is two arms' residual scores, with each cluster's sign flipped at random. Choosing
         flatters a leaf most when there is nothing to find, so this errs on the safe side.
         """
+        from otr_core.engines.exact import find_tree
+
         depth = max(map(len, self.tree.paths().values()))
         if not depth:
             return 0.0

@@ -1,19 +1,22 @@
 """The provably best shallow tree on doubly robust scores."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from msgspec import Meta, structs
 
 from otr_core.basics.run import Run
-from otr_core.engines.exact import DEEPEST, Limits, OptimalTree, find_tree
+from otr_core.engines.tree_limits import DEEPEST, Limits
 from otr_core.findings import Note
 from otr_core.findings.rule import ExactSearch, GridSearch, NoSplit, StoppedSearch
 from otr_core.learners.method import Method, Options
 from otr_core.learners.readable import readable_tree
 from otr_core.rules.model import Model
 from otr_core.scoring.scores import Scores
+
+if TYPE_CHECKING:
+    from otr_core.engines.exact import OptimalTree
 
 WORK = 10.0  # estimated seconds for one tree; a fit learns one per fold
 DEEPEST_CHOSEN = 3
@@ -45,6 +48,8 @@ class TreeOptions(Options, frozen=True):
 
 def exact_tree(scores: Scores, options: TreeOptions, run: Run) -> Model:
     """Maximizes the weighted total of the doubly robust scores, less prices."""
+    from otr_core.engines.exact import find_tree
+
     rewards = scores.doubly_robust - scores.prices
     limits = Limits(options.depth or 0, options.min_leaf, work=WORK).within(options.time_budget)
     if options.depth is None:
@@ -60,6 +65,8 @@ def _chosen_depth(scores: Scores, limits: Limits, run: Run) -> int:
 
     Depth 0 gives everyone the same arm.
     """
+    from otr_core.engines.exact import find_tree
+
     parts = FOLDS * -(-len(scores.units) // TRIAL_ROWS)  # those beyond FOLDS are left out
     fold = scores.units.folds(parts, run.rng("tree depth"), scores.arm)
     if not fold.any():
@@ -81,7 +88,7 @@ def _chosen_depth(scores: Scores, limits: Limits, run: Run) -> int:
     return next(depth for depth, short in enumerate(shortfalls) if short.value <= short.se / 2)
 
 
-def _note(found: OptimalTree, limits: Limits, chosen: bool) -> Note:
+def _note(found: "OptimalTree", limits: Limits, chosen: bool) -> Note:
     if not limits.depth:
         return NoSplit().note
     searched = limits.depth, limits.min_leaf, chosen

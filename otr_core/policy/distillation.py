@@ -6,7 +6,7 @@ import numpy as np
 
 from otr_core.basics.arrays import Floats
 from otr_core.basics.run import Run
-from otr_core.engines.exact import Limits, find_tree
+from otr_core.engines.lookahead import short_tree
 from otr_core.learners.readable import readable_tree
 from otr_core.policy.backward import arm_capacity
 from otr_core.policy.capacity import within_capacity
@@ -17,14 +17,12 @@ from otr_core.tables.study import Study
 
 DEPTH = 3
 NEAR_ENOUGH = 0.05  # of the rule's predicted gain; a tree that loses no more is not deepened
-BINS = 32
 MOST_ROWS = 4000  # the rule's predictions carry no noise, so a few rows show its shape
 SMALLEST_LEAF = 20
-WORK = 0.01  # estimated seconds
 
 
 def distill(study: Study, index: int, rule: StageRule, scores: Scores, run: Run) -> ShortTree:
-    """The tree that the rule's own predictions value most."""
+    """A tree that loses little by the rule's own predictions."""
     stage, count = study.stages[index], len(scores.arm)
     rows = np.sort(run.rng("short tree").permutation(count)[:MOST_ROWS])
     x = stage.take(np.arange(len(study))[stage.reached][rows]).rule_x
@@ -36,13 +34,13 @@ def distill(study: Study, index: int, rule: StageRule, scores: Scores, run: Run)
     weight, leaf = predicted.units.weight, min(SMALLEST_LEAF, len(x))
 
     def learn(seats: Floats) -> StageRule:
-        rewards = full.response - costs - seats
-        best, single = weight @ rewards.max(1), (weight @ rewards).max()
+        rewards = weight[:, None] * (full.response - full.response[:, :1] - costs - seats)
+        best, single = rewards.max(1).sum(), rewards.sum(0).max()
         for depth in range(1, DEPTH + 1):
-            found = find_tree(features, rewards, weight, Limits(depth, leaf, BINS, WORK), run)
-            if best - found.reward <= NEAR_ENOUGH * (best - single):
+            tree, earned = short_tree(features, rewards, depth, leaf, run.rng("scouts"))
+            if best - earned <= NEAR_ENOUGH * (best - single):
                 break
-        model = readable_tree(found.trees, replace(predicted, prices=costs + seats))
+        model = readable_tree(tree, replace(predicted, prices=costs + seats))
         return ShortTree(model, seats, 0, 0).in_place_of(rule)
 
     short = within_capacity(learn, predicted, x, arm_capacity(study, stage), run)

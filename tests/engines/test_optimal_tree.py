@@ -16,7 +16,8 @@ from otr_core import InputError, optimal_tree
 from otr_core.basics.arrays import Features
 from otr_core.basics.errors import Cancelled
 from otr_core.basics.run import Run
-from otr_core.engines.exact import Limits, find_tree, pace, stump, warm_up
+from otr_core.engines.exact import find_tree, pace, stump, warm_up
+from otr_core.engines.tree_limits import Limits
 
 with Path(tree_cases.__file__).with_name("peer_trees.csv").open() as file:
     OPTIMA = {row["case"]: float(row["optimum"]) for row in csv.DictReader(file)}

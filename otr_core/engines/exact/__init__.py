@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 from otr_core.basics.errors import InputError
 from otr_core.basics.run import Progress, Run
 from otr_core.engines.exact import inputs
-from otr_core.engines.exact.solver import Limits, OptimalTree, find_tree
+from otr_core.engines.exact.solver import OptimalTree, find_tree
+from otr_core.engines.tree_limits import DEEPEST, Limits
 
-__all__ = ["DEEPEST", "Limits", "OptimalTree", "find_tree", "optimal_tree", "warm_up"]
-
-DEEPEST = 4
+__all__ = ["OptimalTree", "find_tree", "optimal_tree", "warm_up"]
 
 
 def optimal_tree(

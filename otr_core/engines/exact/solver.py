@@ -1,7 +1,7 @@
 """From covariates and rewards to the best tree, and a statement of how sure that is."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -17,27 +17,10 @@ from otr_core.engines.exact.plan import Plan, choose
 from otr_core.engines.exact.problem import Split, whole_losses
 from otr_core.engines.exact.search import best_split
 from otr_core.engines.exact.views import Column, as_problem, ranked
+from otr_core.engines.tree_limits import Limits
 from otr_core.rules.trees import Trees
 
 Status = Literal["exact", "exact on a grid", "stopped early"]
-
-
-@dataclass(frozen=True)
-class Limits:
-    depth: int
-    min_leaf: int = 1
-    grid: int | None = None  # the most bins per column
-    work: float = 30.0  # estimated seconds; a longer search is coarsened before it starts
-    seconds: float = 900.0  # by the clock
-
-    def within(self, time_budget: float | None) -> "Limits":
-        """Plan for a third of the budget, as estimates and machines vary."""
-        if time_budget is None:
-            return self
-        return replace(self, work=time_budget / 3, seconds=time_budget)
-
-    def part(self, share: float) -> "Limits":
-        return replace(self, work=share * self.work, seconds=share * self.seconds)
 
 
 @dataclass(frozen=True, eq=False)
