@@ -47,18 +47,14 @@ def written_rule() -> Request:
     study = visit().remember("study to check", table, spec, lambda: build_study(table, spec))
     stage, clauses, key = study.stages[0], [], f"written {visit().edition}"
     text.aside(f"It is checked on “{visit().table_name}”, as set up on the Variables page.")
-    others = [arm for index, arm in enumerate(stage.arms) if index != stage.reference]
+    others = [arm for arm in range(len(stage.arms)) if arm != stage.reference]
+    choose: Callable[..., Any] = partial(
+        st.selectbox, options=stage.arms, width=320, persist_state="session"
+    )
     for number in range(st.session_state.setdefault(key, 1)):
         with st.container(border=True):
             label = "If not, give" if number else "Give"
-            arm = st.selectbox(
-                label,
-                stage.arms,
-                stage.arms.index(others[0]),
-                key=f"{key} {number} arm",
-                width=320,
-                persist_state="session",
-            )
+            arm = choose(label, index=others[0], key=f"{key} {number} arm")
             st.caption("to those who meet all of these conditions")
             names = stage.encoder.names[: stage.covariates]
             if when := condition_form(f"{key} {number}", table, names):
@@ -66,14 +62,7 @@ def written_rule() -> Request:
     if st.session_state[key] < MOST_CLAUSES:
         more = partial(st.session_state.update, {key: st.session_state[key] + 1})
         st.button("Add another case", icon=":material/add:", type="tertiary", on_click=more)
-    rest = st.selectbox(
-        "Everyone else gets",
-        stage.arms,
-        stage.reference,
-        key=f"{key} rest",
-        width=320,
-        persist_state="session",
-    )
+    rest = choose("Everyone else gets", index=stage.reference, key=f"{key} rest")
     if not clauses:
         text.aside("Add a condition, such as “gpa is below 2.5”.")
         st.stop()

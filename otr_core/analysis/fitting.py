@@ -91,9 +91,8 @@ def _learn_and_advise(
     regime = learn_regime(training, recipe, run)
     if block.stop == block.start:  # the rule from all rows has nobody left to advise
         return regime, None
-    return regime, advise_block(
-        whole, _deciders(regime, whole.study), block, number, run.part(1, 1)
-    )
+    deciders = _deciders(regime, whole.study)
+    return regime, advise_block(whole, deciders, block, number, run.part(1, 1))
 
 
 def _deciders(regime: Regime, study: Study) -> list[Learned]:

@@ -10,7 +10,7 @@ from otr_core.basics.arrays import one_hot
 from otr_core.basics.estimate import Interval
 from otr_core.evidence import sensitivity
 from otr_core.evidence.evaluation import Evaluation
-from otr_core.evidence.overlap import Overlap, balance, chance_histogram
+from otr_core.evidence.overlap import Overlap, balance
 from otr_core.evidence.ranking import Ranking
 from otr_core.evidence.subgroups import risk_quarters, subgroup_effects
 from otr_core.scoring.crossfit import ScoredStudy
@@ -43,9 +43,6 @@ class Diagnostics:
     @property
     def others(self) -> list[int]:
         return [arm for arm in range(len(self.stage.arms)) if arm != self.stage.reference]
-
-    def chance_histogram(self) -> pd.DataFrame:
-        return chance_histogram(self.scored, self.index)
 
     @cached_property
     def balance(self) -> pd.DataFrame:

@@ -74,16 +74,12 @@ class Ranking:
         """
         first, last = self._places()
         centred = self.benefit - np.average(self.benefit, weights=self.units.weight)
-        shares, rows = np.linspace(0, 1, CURVE_POINTS + 1)[1:], []
-        for share in shares:
+        rows = []
+        for share in np.linspace(0, 1, CURVE_POINTS + 1)[1:]:
             inside = np.clip((share - first) / (last - first), 0, 1)
-            rows.append(self.scale.gain(self.units.mean((inside / share - 1) * centred)))
-        return pd.DataFrame(
-            {
-                "share": shares,
-                **{key: [getattr(r, key) for r in rows] for key in ("estimate", "low", "high")},
-            }
-        )
+            found = self.scale.gain(self.units.mean((inside / share - 1) * centred))
+            rows.append((share, found.estimate, found.low, found.high))
+        return pd.DataFrame(rows, columns=["share", "estimate", "low", "high"])
 
     def groups(self) -> pd.DataFrame:
         """Predicted and held-out benefit by quarter of predicted benefit, the highest first."""

@@ -8,8 +8,7 @@ import plotly.graph_objects as go
 
 from otr_core.experiments.paired import GAP
 from otr_core.experiments.text import READING_NOTE, cell_label, change_label
-from otr_core.report.figures.bands import banded_plot
-from otr_core.report.figures.marks import Row, mark_x
+from otr_core.report.figures.marks import Row, banded_plot, mark_x
 from otr_core.report.figures.theme import INK, Exhibit, arm_colours
 
 

@@ -47,12 +47,9 @@ def calibration_sentence(table: pd.DataFrame) -> str:
 
 def gains_exhibit(check: RuleCheck) -> Exhibit:
     verdict, colours = check.verdict, arm_colours(check.study.stages[0].arms)
-    found = [("What was actually done", verdict.gain_over_current, GREY)]
-    found += [
-        (f"“{arm}” {check.for_whom}", gain, colours.get(arm, ACCENT))
-        for arm, gain in verdict.gains.items()
-    ]
-    rows = [Row(label, gain.estimate, gain.low, gain.high, colour) for label, gain, colour in found]
+    rows = [Row.of("What was actually done", verdict.gain_over_current, GREY)]
+    for arm, gain in verdict.gains.items():
+        rows.append(Row.of(f"“{arm}” {check.for_whom}", gain, colours.get(arm, ACCENT)))
     return Exhibit(
         "What the rule gains over each alternative",
         "To the right of the dashed line, the rule does better. The lines are 95% intervals.",

@@ -6,9 +6,7 @@ import numpy as np
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.report.figures.marks import bin_of, round_edges
-from otr_core.report.figures.theme import (
-    safe,
-)
+from otr_core.report.figures.theme import safe
 from otr_core.rules.encoder import Input
 
 MOST_LEVELS = 20

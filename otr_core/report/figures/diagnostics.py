@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from otr_core.evidence.diagnostics import WELL_BALANCED, Diagnostics
+from otr_core.evidence.overlap import chance_histogram
 from otr_core.evidence.ranking import Ranking
-from otr_core.report.figures.bands import banded_plot
 from otr_core.report.figures.marks import (
     Row,
     band,
+    banded_plot,
     disclosable,
     interval_plot,
+    labelled_bars,
     labelled_rows,
     line,
     mark_x,
@@ -34,7 +36,7 @@ QUARTERS = {1: "Most benefit predicted", 2: "Second", 3: "Third", 4: "Least bene
 
 
 def overlap(found: Diagnostics, least_count: int = 0) -> Exhibit:
-    arms, histogram = found.stage.arms, found.chance_histogram()
+    arms, histogram = found.stage.arms, chance_histogram(found.scored, found.index)
     made = labelled_rows(arms, "Chance of getting the arm, given the covariates", row_height=76)
     for place, (arm, colour) in enumerate(arm_colours(arms).items()):
         bins = histogram[histogram.arm == arm]
@@ -62,18 +64,14 @@ def balance(found: Diagnostics, left_out: Collection[str] = ()) -> Exhibit:
     table = table.loc[table[["before", "after"]].max(axis=1).nlargest(MOST_ROWS).index]
     title = "Gap, in standard deviations"
     made = labelled_rows(list(table.covariate), title, row_height=28)
-    for when, colour, symbol in (("before", GREY, "circle-open"), ("after", ACCENT, "circle")):
+    styles = {"before": (GREY, "circle-open", 2), "after": (ACCENT, "circle", 0)}
+    for when, (colour, symbol, outline) in styles.items():
         made.add_scatter(
             x=table[when].round(3).tolist(),
             y=list(range(len(table))),
             name=f"{when.capitalize()} weighting",
             mode="markers",
-            marker={
-                "color": colour,
-                "symbol": symbol,
-                "size": 10,
-                "line_width": 2 if colour == GREY else 0,
-            },
+            marker={"color": colour, "symbol": symbol, "size": 10, "line_width": outline},
             hovertemplate="%{x:.2f}",
         )
     return Exhibit(
@@ -154,16 +152,8 @@ def confounding(found: Diagnostics) -> Exhibit:
     labels += [f"Measured: {name}" for name in measured.covariate]
     made = labelled_rows(labels, "Share of variation explained", row_height=42)
     strengths = np.r_[claims.robustness_value, measured.strength]
-    made.add_bar(
-        x=strengths.round(4).tolist(),
-        y=list(range(len(labels))),
-        orientation="h",
-        marker_color=[ACCENT] * len(claims) + [GREY] * len(measured),
-        texttemplate="%{x:.1%}",
-        textposition="outside",
-        cliponaxis=False,
-        hoverinfo="skip",
-    )
+    colours = [ACCENT] * len(claims) + [GREY] * len(measured)
+    made.add_trace(labelled_bars(strengths.round(4), colours, "%{x:.1%}"))
     return Exhibit(
         "How strong a hidden factor would have to be",
         "Dark bars: the strength that would erase each result (its robustness value). Grey bars: "

@@ -8,8 +8,10 @@ from otr_core.evidence.drivers import reliance
 from otr_core.report.figures.marks import (
     bin_of,
     cross_counts,
+    labelled_bars,
     labelled_rows,
     mark_x,
+    people_bars,
     round_edges,
     share_bars,
 )
@@ -19,7 +21,6 @@ from otr_core.report.figures.theme import (
     figure,
     gain_title,
     legend_height,
-    safe,
     tint,
     unit,
 )
@@ -41,17 +42,9 @@ def shares(result: Fit, stage: int = 1, least_count: int = 0) -> Exhibit:
         share, counts = (np.bincount(arm, w, len(arms)) for w in (weight / weight.sum(), None))
         if ((counts > 0) & (counts < least_count)).any():  # the others would give it away
             continue
-        made.add_bar(
-            x=share.round(3).tolist(),
-            y=list(range(len(arms))),
-            orientation="h",
-            marker_color=[tint(colour, opacity) for colour in colours],
-            texttemplate=f"%{{x:.0%}} {name.lower()}",
-            textposition="outside",
-            cliponaxis=False,
-            hoverinfo="skip",
-            showlegend=False,
-        )
+        shades = [tint(colour, opacity) for colour in colours]
+        bars = labelled_bars(share.round(3), shades, f"%{{x:.0%}} {name.lower()}")
+        made.add_trace(bars.update(showlegend=False))
     return Exhibit(
         "Who would get what",
         "The share who are recommended each arm (dark), beside the share who got it (pale).",
@@ -79,15 +72,7 @@ def benefits(result: Fit, arm: int, over: int, stage: int = 1, least_count: int 
     pair = f"“{arms[arm]}” over “{arms[over]}”"
     title, height = gain_title(scale, "Expected benefit"), 350 + legend_height(arms)
     made = figure(title, "People", height, barmode="stack", showlegend=True)
-    for (label, colour), row in zip(arm_colours(arms).items(), counts, strict=True):
-        if row.any():
-            made.add_bar(
-                x=((edges[1:] + edges[:-1]) / 2).tolist(),
-                y=row.tolist(),
-                name=safe(label, 40),
-                marker_color=colour,
-                hovertemplate="%{y:,} people",
-            )
+    made.add_traces(people_bars(arms, (edges[1:] + edges[:-1]) / 2, counts))
     made.update_layout(bargap=0.06, legend={"title_text": "Recommended:", "traceorder": "normal"})
     return Exhibit(
         f"Expected benefit of {pair}",
@@ -105,7 +90,7 @@ def drivers(found: pd.DataFrame) -> Exhibit:
         "How much of the variation in expected benefit goes with each covariate. One that only "
         "predicts the outcome, under every arm alike, does not count. This describes the rule: it "
         "does not show that changing the covariate would change the benefit.",
-        share_bars(dict(zip(top.covariate, top.share, strict=True)), "Share of the variation"),
+        share_bars(list(top.covariate), top.share.to_numpy(), "Share of the variation"),
     )
 
 
@@ -116,5 +101,5 @@ def members(model: Model) -> Exhibit | None:
         "What the automatic method relied on",
         "It tried several kinds of pattern, and weighted each by how well it predicted benefit for "
         "people it had not seen.",
-        share_bars(weights, "Weight in the rule"),
+        share_bars(list(weights), np.array(list(weights.values())), "Weight in the rule"),
     )

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 import plotly.graph_objects as go
 
 from otr_core.evidence.groups import MEASURES, Audit
-from otr_core.report.figures.bands import banded_plot
-from otr_core.report.figures.marks import Row, labelled_rows, mark_x
+from otr_core.report.figures.marks import Row, banded_plot, labelled_rows, mark_x
 from otr_core.report.figures.theme import (
     ACCENT,
     GREY,

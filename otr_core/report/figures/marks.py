@@ -8,8 +8,19 @@ import numpy as np
 import plotly.graph_objects as go
 
 from otr_core.basics.arrays import Floats, Ints
+from otr_core.basics.estimate import Interval
 from otr_core.basics.rounding import plain
-from otr_core.report.figures.theme import ACCENT, GREY, figure, safe, tint
+from otr_core.report.figures.theme import (
+    ACCENT,
+    GREY,
+    arm_colours,
+    figure,
+    legend_height,
+    safe,
+    tint,
+)
+
+STRIPE = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line": {"width": 0}}
 
 
 class Row(NamedTuple):
@@ -19,14 +30,36 @@ class Row(NamedTuple):
     high: float
     colour: str = ACCENT
 
+    @classmethod
+    def of(cls, label: str, found: Interval, colour: str) -> "Row":
+        return cls(label, found.estimate, found.low, found.high, colour)
+
 
 def interval_plot(rows: Sequence[Row], x_title: str, factor: float = 1.0) -> go.Figure:
     """A dot and its interval per row, from the top down."""
     made = labelled_rows([row.label for row in rows], x_title)
-    return made.add_traces([interval(row, place, factor) for place, row in enumerate(rows)])
+    return made.add_traces([_interval(row, place, factor) for place, row in enumerate(rows)])
 
 
-def interval(row: Row, place: float, factor: float, **trace: Any) -> go.Scatter:
+def banded_plot(rows: Sequence[tuple[str, Row]], x_title: str, factor: float = 1.0) -> go.Figure:
+    """Each row inside the band that it is paired with; the rows' own labels make the legend."""
+    bands = list(dict.fromkeys(name for name, _ in rows))
+    series = list(dict.fromkeys(row.label for _, row in rows))
+    made, named = labelled_rows(bands, x_title, row_height=24 + 13 * len(series)), set()
+    for middle in range(0, len(bands), 2):
+        made.add_shape(STRIPE, fillcolor=tint(GREY, 0.08), y0=middle - 0.5, y1=middle + 0.5)
+    for name, row in rows:
+        number = series.index(row.label)
+        place = bands.index(name) + 0.7 * ((number + 0.5) / len(series) - 0.5)
+        legend = {"name": safe(row.label, 40), "legendgroup": str(number)}
+        made.add_trace(_interval(row, place, factor, showlegend=number not in named, **legend))
+        named.add(number)
+    return made.update_layout(
+        showlegend=True, height=made.layout.height + 18 + legend_height(series)
+    )
+
+
+def _interval(row: Row, place: float, factor: float, **trace: Any) -> go.Scatter:
     estimate, low, high = (factor * value for value in (row.estimate, row.low, row.high))
     return go.Scatter(
         {"showlegend": False} | trace,
@@ -59,19 +92,34 @@ def labelled_rows(labels: Sequence[str], x_title: str, row_height: int = 36) -> 
     )
 
 
-def share_bars(shares: dict[str, float], x_title: str) -> go.Figure:
-    made = labelled_rows(list(shares), x_title, row_height=32)
-    made.add_bar(
-        x=list(shares.values()),
+def labelled_bars(shares: np.ndarray, colours: str | list[str], template: str) -> go.Bar:
+    """A bar for each of `labelled_rows`, with its figure at its end."""
+    return go.Bar(
+        x=shares.tolist(),
         y=list(range(len(shares))),
         orientation="h",
-        marker_color=ACCENT,
-        texttemplate="%{x:.0%}",
+        marker_color=colours,
+        texttemplate=template,
         textposition="outside",
         cliponaxis=False,
         hoverinfo="skip",
     )
-    return made.update_xaxes(tickformat=".0%", range=[0, 1.15 * max(shares.values(), default=1)])
+
+
+def share_bars(labels: Sequence[str], shares: Floats, x_title: str) -> go.Figure:
+    made = labelled_rows(labels, x_title, row_height=32)
+    made.add_trace(labelled_bars(shares, ACCENT, "%{x:.0%}"))
+    return made.update_xaxes(tickformat=".0%", range=[0, 1.15 * max(shares, default=1)])
+
+
+def people_bars(arms: Sequence[str], centres: Floats, counts: Ints, **trace: Any) -> list[go.Bar]:
+    """A histogram in each arm's colour. `counts` is (arms, bins)."""
+    trace |= {"x": centres.tolist(), "hovertemplate": "%{y:,} people"}
+    return [
+        go.Bar(trace, y=row.tolist(), name=safe(label, 40), marker_color=colour)
+        for (label, colour), row in zip(arm_colours(arms).items(), counts, strict=True)
+        if row.any()
+    ]
 
 
 def line(x: Any, y: Any, name: str, colour: str, **style: Any) -> go.Scatter:

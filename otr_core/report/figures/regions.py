@@ -10,7 +10,7 @@ from otr_core.analysis.fit import Fit
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.rounding import plain
 from otr_core.report.figures.axis import Axis
-from otr_core.report.figures.marks import cross_counts, line, mark_x
+from otr_core.report.figures.marks import cross_counts, line, mark_x, people_bars
 from otr_core.report.figures.theme import (
     INK,
     PALE,
@@ -111,12 +111,13 @@ def one_covariate(
     _shade(made, rule, axis, _stretches(rule, column, person), decision.arm)
     bins, advised = axis.bins(result.people(stage)[:, column]), result.decisions[stage - 1].arm
     shape = len(colours), len(axis.centres)
-    _add_people(
-        made, rule, axis, cross_counts(advised[bins >= 0], bins[bins >= 0], shape, least_count)
-    )
+    counts = cross_counts(advised[bins >= 0], bins[bins >= 0], shape, least_count)
+    made.add_traces(people_bars(rule.arms, axis.centres, counts, yaxis="y2", showlegend=False))
+    people = {"title": {"text": "People", "font_size": 14}, "gridcolor": PALE, "nticks": 3}
     made.update_layout(
         xaxis=axis.ticks() | {"anchor": "y2", "showgrid": False},
         yaxis_domain=[0.26, 1],
+        yaxis2=people | {"domain": [0, 0.2], "fixedrange": True, "automargin": True},
         legend_traceorder="normal",
         bargap=0.06 if axis.codes is None else 0.5,
     )
@@ -151,28 +152,6 @@ def _shade(
         )
         for low, high, arm in shaded
     )
-
-
-def _add_people(made: go.Figure, rule: StageRule, axis: Axis, counts: Ints) -> None:
-    """`counts` is (arms, bins)."""
-    for (label, colour), row in zip(arm_colours(rule.arms).items(), counts, strict=True):
-        if row.any():
-            made.add_bar(
-                x=axis.centres.tolist(),
-                y=row.tolist(),
-                yaxis="y2",
-                name=safe(label, 40),
-                marker_color=colour,
-                showlegend=False,
-                hovertemplate="%{y:,} people",
-            )
-    people = {
-        "title": {"text": "People", "font_size": 14},
-        "domain": [0, 0.2],
-        "gridcolor": PALE,
-        "nticks": 3,
-    }
-    made.update_layout(yaxis2=people | {"fixedrange": True, "automargin": True})
 
 
 def two_covariates(

@@ -52,12 +52,16 @@ def unit(scale: Scale) -> float:
     return 100.0 if scale.kind == "probability" else 1.0
 
 
+def _name_and_unit(scale: Scale) -> str:
+    return f"{scale.name}, in 100" if unit(scale) == 100 else scale.name
+
+
 def outcome_title(scale: Scale) -> str:
-    return f"{scale.name}{', in 100' * (unit(scale) == 100)} ({scale.better} is better)"
+    return f"{_name_and_unit(scale)} ({scale.better} is better)"
 
 
 def gain_title(scale: Scale, what: str = "Benefit") -> str:
-    return f"{what} ({scale.name}{', in 100' * (unit(scale) == 100)})"
+    return f"{what} ({_name_and_unit(scale)})"
 
 
 def legend_height(labels: Iterable[str]) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from otr_core.analysis.fit import Fit
+from otr_core.basics.estimate import Interval
 from otr_core.learners.registry import METHODS
 from otr_core.policy.backward import arm_costs
 from otr_core.report.figures.marks import Row, band, interval_plot, line, mark_x
@@ -24,23 +25,19 @@ CURRENT = "Current practice"
 MOST_CHOICES = 16
 
 
-def _choices(rule: Rule, verdict: Verdict) -> list[tuple[str, str, str]]:
-    """The key, label and colour of the choices for everyone: if there are many, of the best."""
+def _choices(rule: Rule, verdict: Verdict, shown: dict[str, Interval]) -> list[Row]:
+    """A row for each choice for everyone: if there are many, for the best."""
     colours = arm_colours(rule.stages[0].arms)
     best = sorted(verdict.gains, key=lambda key: verdict.gains[key].estimate)[:MOST_CHOICES]
     limited = any(stage.seat_prices.any() or stage.bars for stage in rule.stages)
     who = "Where possible" if limited else "Everyone"
-    return [
-        (key, f"{who}: {key}", colours.get(key, ACCENT)) for key in verdict.gains if key in best
-    ]
+    kept = (key for key in verdict.gains if key in best)
+    return [Row.of(f"{who}: {key}", shown[key], colours.get(key, ACCENT)) for key in kept]
 
 
 def values(rule: Rule, verdict: Verdict) -> Exhibit:
-    found = [("Following the rule", verdict.rule, INK), (CURRENT, verdict.current, GREY)]
-    found += [
-        (label, verdict.values[key], colour) for key, label, colour in _choices(rule, verdict)
-    ]
-    rows = [Row(label, at.estimate, at.low, at.high, colour) for label, at, colour in found]
+    rows = [Row.of("Following the rule", verdict.rule, INK), Row.of(CURRENT, verdict.current, GREY)]
+    rows += _choices(rule, verdict, verdict.values)
     return Exhibit(
         "The average outcome under each way of choosing",
         f"Estimated on {verdict.held_out:,} held-out people, with 95% intervals. Intervals can "
@@ -50,9 +47,8 @@ def values(rule: Rule, verdict: Verdict) -> Exhibit:
 
 
 def gains(rule: Rule, verdict: Verdict) -> Exhibit:
-    found = [(CURRENT, verdict.gain_over_current, GREY)]
-    found += [(label, verdict.gains[key], colour) for key, label, colour in _choices(rule, verdict)]
-    rows = [Row(label, at.estimate, at.low, at.high, colour) for label, at, colour in found]
+    rows = [Row.of(CURRENT, verdict.gain_over_current, GREY)]
+    rows += _choices(rule, verdict, verdict.gains)
     return Exhibit(
         "What the rule gains over each alternative",
         "To the right of the dashed line, the rule does better. Personalizing counts as proven "
@@ -66,11 +62,7 @@ def arms(result: Fit) -> Exhibit:
     scale, colours = result.rule.scale, arm_colours(result.rule.stages[0].arms)
     means = {label: scale.value(mean) for label, mean in result.arm_means().items()}
     best = sorted(means, key=lambda label: -scale.factor * means[label].estimate)[:MOST_CHOICES]
-    rows = [
-        Row(label, at.estimate, at.low, at.high, colours.get(label, ACCENT))
-        for label, at in means.items()
-        if label in best
-    ]
+    rows = [Row.of(arm, at, colours.get(arm, ACCENT)) for arm, at in means.items() if arm in best]
     return Exhibit(
         "The arms on their own",
         f"The average outcome had everyone got the same, from all {result.rule.rows:,} people and "
@@ -84,12 +76,10 @@ def comparison(result: Fit) -> Exhibit | None:
     if len(compared) < 2:
         return None
     first = METHODS[compared.method.iloc[0]].title
-    rows = [
-        Row(METHODS[name].title + " ✓" * chosen, gain, low, high, INK if chosen else GREY)
-        for name, chosen, gain, low, high in compared[
-            ["method", "chosen", "gain", "low", "high"]
-        ].values
-    ]
+    rows = []
+    for at in compared.itertuples():
+        mark, colour = (" ✓", INK) if at.chosen else ("", GREY)
+        rows.append(Row(METHODS[at.method].title + mark, at.gain, at.low, at.high, colour))
     return Exhibit(
         "The methods, on the same held-out people",
         f"Each method's gain over “{first}”, with a 95% interval; ✓ marks the one that is kept. "
