@@ -22,7 +22,7 @@ class Diagnosis(Struct, frozen=True):
     figures: list[dict[str, Any]]  # the rows of its table
 
 
-class Answer(NamedTuple):
+class Assessment(NamedTuple):
     table: pd.DataFrame
     status: Status
     sentence: str
@@ -31,7 +31,7 @@ class Answer(NamedTuple):
 
 def diagnose(found: Diagnostics) -> tuple[Diagnosis, ...]:
     """Those that apply to this stage."""
-    questions: list[tuple[Code, str, Answer | None]] = [
+    questions: list[tuple[Code, str, Assessment | None]] = [
         ("overlap", "Did similar people get different arms?", _overlap(found)),
         ("balance", "Are the arms alike after adjusting?", _balance(found)),
         ("ranking", "Do effects differ between people?", _ranking(found)),
@@ -45,29 +45,31 @@ def diagnose(found: Diagnostics) -> tuple[Diagnosis, ...]:
     )
 
 
-def _overlap(found: Diagnostics) -> Answer:
+def _overlap(found: Diagnostics) -> Assessment:
     table = found.overlap.arms.reset_index()
     problem = next((f for f in found.overlap.findings if f.severity != "info"), None)
     if problem is None:
-        return Answer(table, "good", "People of every kind got each of the arms.")
+        return Assessment(table, "good", "People of every kind got each of the arms.")
     remedy = "Keep only the people who could have had any arm (a row filter), and fit again."
-    return Answer(table, "failed" if found.overlap.fails else "caution", problem.message, remedy)
+    return Assessment(
+        table, "failed" if found.overlap.fails else "caution", problem.message, remedy
+    )
 
 
-def _balance(found: Diagnostics) -> Answer | None:
+def _balance(found: Diagnostics) -> Assessment | None:
     if (table := found.balance).empty:
         return None
     worst = table.loc[table.after.idxmax()]
     gap = f"the widest gap is {worst.after:.2f} standard deviations, in “{worst.covariate}”"
     if worst.after <= WELL_BALANCED:
-        return Answer(table, "good", f"The arms are alike after weighting: {gap}.")
+        return Assessment(table, "good", f"The arms are alike after weighting: {gap}.")
     if worst.after <= found.imbalance_by_chance:
-        return Answer(table, "good", f"The arms differ no more than chance explains: {gap}.")
+        return Assessment(table, "good", f"The arms differ no more than chance explains: {gap}.")
     remedy = "The result leans on the outcome model here. Check the overlap, and this covariate."
-    return Answer(table, "caution", f"The arms still differ after weighting: {gap}.", remedy)
+    return Assessment(table, "caution", f"The arms still differ after weighting: {gap}.", remedy)
 
 
-def _ranking(found: Diagnostics) -> Answer | None:
+def _ranking(found: Diagnostics) -> Assessment | None:
     if (table := found.ranking_tests).empty:
         return None
     arm, over = (found.stage.arms[each] for each in found.clearest_pair)
@@ -78,31 +80,33 @@ def _ranking(found: Diagnostics) -> Answer | None:
             f"Those predicted to gain more from “{arm}” over “{over}” did gain more ({shown})."
         )
         advice = "Follow the verdict: effects can differ while one arm stays best for everyone."
-        return Answer(table, "good", sentence, advice)
+        return Assessment(table, "good", sentence, advice)
     sentence = f"The rule could not tell who benefits more than others ({shown})."
     advice = "Effects may still differ; showing it would take more people or other covariates."
-    return Answer(table, "neutral", sentence, advice)
+    return Assessment(table, "neutral", sentence, advice)
 
 
-def _subgroups(found: Diagnostics) -> Answer:
+def _subgroups(found: Diagnostics) -> Assessment:
     tables = found.subgroup_tables
     rows = pd.concat([table.assign(by=by or "baseline risk") for by, table in tables.items()])
     names = {by: f"“{by}”" if by else "baseline risk" for by in tables}
     if differing := [names[by] for by, table in tables.items() if table.differs.any()]:
         sentence = f"A benefit differs by {' and '.join(differing)}, by more than chance."
         advice = "See whether the best arm changes between groups, or only its lead."
-        return Answer(rows, "neutral", sentence, advice)
-    return Answer(rows, "neutral", f"No benefit differs clearly by {' or '.join(names.values())}.")
+        return Assessment(rows, "neutral", sentence, advice)
+    return Assessment(
+        rows, "neutral", f"No benefit differs clearly by {' or '.join(names.values())}."
+    )
 
 
-def _confounding(found: Diagnostics) -> Answer | None:
+def _confounding(found: Diagnostics) -> Assessment | None:
     if found.stage.randomized:
         return None
     table, strengths = found.robustness, found.covariate_strengths
     if (proven := table[table.to_lose_proof > 0]).empty:
         sentence = "No difference is proven, but something unmeasured could be hiding one."
         advice = "If the arms were assigned at random, say so among the settings."
-        return Answer(table, "neutral", sentence, advice)
+        return Assessment(table, "neutral", sentence, advice)
     weakest = proven.loc[proven.robustness_value.idxmin()]
     sentence = (
         f"To erase “{weakest.claim}”, something unmeasured would have to explain "
@@ -113,4 +117,4 @@ def _confounding(found: Diagnostics) -> Answer | None:
         sentence += f"; the strongest covariate, “{top.covariate}”, rates {top.strength:.1%}"
     fragile = strengths.empty or top.strength >= weakest.robustness_value
     remedy = "Ask those who chose the treatments what they knew that is not in the table."
-    return Answer(table, "caution" if fragile else "good", f"{sentence}.", remedy)
+    return Assessment(table, "caution" if fragile else "good", f"{sentence}.", remedy)

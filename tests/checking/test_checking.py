@@ -73,6 +73,13 @@ def test_a_written_rule_equals_the_same_rule_learned(rule):
     assert written.predicted is None and written.calibration() is None
 
 
+def test_a_fit_s_evaluation_answers_the_same_questions_as_a_check():
+    tested = fit(trial(2000), method="aipw_tree").evaluation
+    assert tested.advantages().estimate.tolist() == pytest.approx([3, 3], abs=0.4)
+    assert tested.predicted == pytest.approx(1.5, abs=0.3)
+    assert tested.shares()["b"] == pytest.approx(0.5, abs=0.05)
+
+
 def test_the_first_clause_wins_and_blanks_meet_none():
     people = trial(400, arms=("a", "b", "c"))
     people.loc[:39, "age"] = np.nan
