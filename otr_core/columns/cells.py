@@ -13,17 +13,28 @@ import pyarrow.compute as pc
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.columns.origin import Origin
+from otr_core.findings import OpenQuestions
+from otr_core.findings.files import TwoReadings
 
+# A spreadsheet's error values, as Excel saves them to CSV in English, German, French and Spanish.
+ERROR_VALUES = (
+    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#spill!", "#calc!", "#getting_data"),
+    *("#field!", "#connect!", "#blocked!", "#busy!", "#unknown!", "#python!", "#error!"),
+    *("#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#nom?", "#nombre!"),
+    *("#n/d", "#¡div/0!", "#¡valor!", "#¡ref!", "#¡num!", "#¿nombre?"),
+)
 # In lower case. The first set is blank anywhere; the others can be a label: a region, a test
 # result, an arm.
 BLANKS = (
     *("", ".", "..", "?", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat"),
     *("null", "(null)", "#null!", "\\n", "(blank)"),
+    *ERROR_VALUES,
 )
 DASHES = ("-", "--", "---", "–", "—")
 BLANKS_AMONG_NUMBERS = (*BLANKS, *DASHES, "na", "missing")
 INVISIBLE = "\0\ufeff\u200b\u200e\u200f\u2060"
 SPACES = " \t\r\n\v\f\u00a0\u2007\u2009\u202f\u3000"
+UNCALCULATED = "(formula never calculated)"  # in place of the result that a workbook lacks
 
 
 def cell_text(value: object) -> str:
@@ -110,6 +121,11 @@ class Cells:
             text = pa.chunked_array(pa.array(values.array)).cast(pa.large_string()).combine_chunks()
         else:
             text = pa.array([cell_text(value) for value in values.array], pa.large_string())
+        if pc.equal(text, UNCALCULATED).true_count:
+            raise InputError(
+                f"Column {quoted(column.name)} has formulas that were never calculated, so the "
+                "file lacks their results. Open the workbook in Excel, and save it again."
+            )
         return cls(column, trimmed(text), codes.astype(np.int64))
 
     def without(self, blank: Bools) -> "Cells":
@@ -131,6 +147,14 @@ class Cells:
     def faults(self, faulty: Bools, cause: str) -> list[Fault]:
         """The rows that hold these distinct cells, if there are any."""
         return [Fault(np.append(faulty, False)[self.codes], cause)] if faulty.any() else []
+
+    def doubt(self, open_cells: Bools, finding: type[TwoReadings], origin: Origin) -> None:
+        """Ask about the column if any of these distinct cells can be read two ways."""
+        if open_cells.any():
+            first = int(np.append(open_cells, False)[self.codes].argmax())
+            name, cell = cell_text(self.column.name), self.text[self.codes[first]].as_py()
+            asked = finding(name, cell, row_number(self.column, first, origin))
+            raise OpenQuestions([asked.question])
 
     def settle(self, usual: Floats, other: Floats) -> tuple[bool | None, Bools]:
         """Whether the cells call for the other of two readings, and those that defy the rest.

@@ -8,6 +8,7 @@ from otr_core.basics.arrays import Bools, Floats
 from otr_core.columns.cells import Cells, Reading, flags, matches
 from otr_core.columns.numbers import AS_CATEGORY
 from otr_core.columns.origin import Origin
+from otr_core.findings.files import OpenDateOrder
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 LAST_SHORT_YEAR = 29  # as in Excel, 29 is 2029 and 30 is 1930
@@ -33,6 +34,10 @@ SPELLINGS = (
 )
 EITHER_ORDER = rf"{MONTH}[-/]{DAY}[-/]{YEAR}"
 HAS_DATE_SHAPE = r"(?i)\d[-/.] ?\d\d?[-/.] ?\d|^\d{8}(t|$)|" + "|".join(MONTHS)
+# Excel's count of days, where a cell has lost its date format: from 1927 to 2099.
+SERIAL = r"^([1-6]\d{4}|7[0-2]\d{3})([.,]\d+)?$"
+SERIAL_OF_1970 = 25569
+SERIAL_OF_1970_FROM_1904 = 24107
 
 
 def _days(parts: dict[str, pa.Array]) -> Floats:
@@ -83,6 +88,10 @@ def is_date(text: pa.Array) -> Bools:
 def read_dates(cells: Cells, origin: Origin, day_first: bool | None = None) -> Reading:
     """Days since 1970. `day_first`, and then the origin, settle what the cells leave open."""
     by_month, by_day = date_readings(cells.text)
+    if (serial := matches(cells.text, SERIAL)).any():
+        count = pc.replace_substring(cells.text.filter(pa.array(serial)), ",", ".")
+        start = SERIAL_OF_1970_FROM_1904 if origin.dates_from_1904 else SERIAL_OF_1970
+        by_month[serial] = by_day[serial] = np.array(count.cast(pa.float64())) - start
     proven, defiant = cells.settle(by_month, by_day)
     faults = cells.faults(
         np.isnan(np.fmax(by_month, by_day)),
@@ -92,10 +101,5 @@ def read_dates(cells: Cells, origin: Origin, day_first: bool | None = None) -> R
     )
     order = next((said for said in (proven, day_first, origin.day_first) if said is not None), None)
     if order is None:
-        for fault in cells.faults(
-            np.abs(by_month - by_day) > 0,
-            "can be read two ways: day first or month first. Write dates like 2024-12-31, or "
-            "fit with the column's kind set to “date, day first” or “date, month first”.",
-        ):
-            raise fault.error(cells.column, origin)
+        cells.doubt(np.abs(by_month - by_day) > 0, OpenDateOrder, origin)
     return Reading(cells.spread(by_day if order else by_month), faults)

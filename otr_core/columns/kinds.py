@@ -10,18 +10,24 @@ import pyarrow.compute as pc
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.errors import InputError
 from otr_core.columns.cells import Cells, Fault, Reading, cell_text, flags, matches
-from otr_core.columns.dates import is_date, read_dates
+from otr_core.columns.choices import commas_mean
+from otr_core.columns.clocks import to_counts
+from otr_core.columns.dates import SERIAL, is_date, read_dates
 from otr_core.columns.labels import answers, as_labels
 from otr_core.columns.numbers import (
     BOUND,
     INFINITE,
     IS_INFINITE,
     ZERO_PADDED,
+    at_bounds,
     is_number,
+    number_readings,
     read_numbers,
+    widened,
 )
 from otr_core.columns.origin import HAND_BUILT, Origin
 from otr_core.columns.table import Table
+from otr_core.findings.files import OpenChoiceList
 
 # The longer forms are never inferred: a user picks one to settle 1,234 or 01/02/2024, or to get
 # the codes behind the value labels of an SPSS or Stata file.
@@ -39,10 +45,11 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 DECIMAL_COMMA = {"number, decimal point": False, "number, decimal comma": True}
 ENOUGH_CELLS = 20_000  # distinct ones, to tell what most of a column holds
 WITH_UNIT = r"^[-+]?\d[\d.,]* ?\D{1,8}2?$"
+FEW_CELLS = 12  # distinct ones, as bands or grades have
 DAY_LEADS = {"date, day first": True, "date, month first": False}
 
 
-def infer_kind(column: pd.Series) -> Kind:
+def infer_kind(column: pd.Series, origin: Origin = HAND_BUILT) -> Kind:
     """Number or date if most cells are, so that a stray word is reported rather than absorbed."""
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind == "b":
         return "category"
@@ -58,13 +65,48 @@ def infer_kind(column: pd.Series) -> Kind:
         return bool(chosen.mean() > 0.5 or counts[chosen].sum() > counts.sum() / 2)
 
     numbers = is_number(text)
+    if numbers.any() and not numbers.all() and _are_dates_and_serials(text, numbers):
+        return "date"
+    if step == 1 and commas_mean(text, origin.decimal_mark) == "lists":
+        return "category"
     if numbers.any() and most(numbers | matches(text, f"{BOUND}|{INFINITE}")):
         has_words_for_answers = not numbers.all() and not np.isnan(answers(text)).any()
-        return "category" if has_words_for_answers or _are_codes(cells) else "number"
+        are_labels = has_words_for_answers or _are_codes(cells) or _are_bands(text, numbers)
+        return "category" if are_labels else "number"
     if most(is_date(text)):
         return "date"
     # Weights such as "72 kg" must not pass for dozens of unrelated labels.
     return "number" if matches(text, WITH_UNIT).sum() > max(20, len(text) / 2) else "category"
+
+
+def certain_kind(column: pd.Series, origin: Origin) -> Kind:
+    """As `infer_kind`, but asks where a comma may separate decimals or choices."""
+    kind = infer_kind(column, origin)
+    if kind == "number" and column.dtype.kind not in "iufm":
+        cells = Cells.of(column).measured()
+        if commas_mean(cells.text, origin.decimal_mark) == "open":
+            cells.doubt(matches(cells.text, ","), OpenChoiceList, origin)
+    return kind
+
+
+def _are_dates_and_serials(text: pa.Array, numbers: Bools) -> bool:
+    """A column of dates in which some cells, even most, have lost their format."""
+    serials = matches(text, SERIAL)
+    if not serials[numbers].all():
+        return False
+    return bool(is_date(text.filter(pa.array(~numbers))).mean() > 0.5)
+
+
+def _are_bands(text: pa.Array, numbers: Bools) -> bool:
+    """A few values whose bounds are not the ends of a scale: 0, 1-2, 3+ or 0, <30, >30."""
+    bounds = matches(text, BOUND)
+    if len(text) > FEW_CELLS or not bounds.any():
+        return False
+    sizes, is_upper = np.fmin(*number_readings(at_bounds(text))), matches(text, "^[<≤]")
+    meet = sizes[bounds & is_upper].max(initial=-np.inf) >= sizes[bounds & ~is_upper].min(
+        initial=np.inf
+    )
+    return bool(meet or not (numbers | bounds).all())
 
 
 def _are_codes(cells: Cells) -> bool:
@@ -94,6 +136,14 @@ def numbers_or_faults(column: pd.Series, kind: Kind, origin: Origin) -> tuple[Fl
     return np.where(unreadable, np.nan, values) if faults else values, unreadable
 
 
+def as_stored(column: pd.Series, kind: Kind, origin: Origin) -> pd.Series:
+    """For a rule that learned a column of dates as numbers, the numbers that the file stores."""
+    clock = origin.clocks.get(cell_text(column.name))
+    if clock is None or column.dtype.kind != "M" or kind.startswith("date"):
+        return column
+    return pd.Series(to_counts(column, clock), column.index, name=column.name)
+
+
 def _read(column: pd.Series, kind: Kind, origin: Origin) -> Reading:
     stored, day = column.dtype.kind, np.timedelta64(1, "D")
     if kind.startswith("date"):
@@ -106,6 +156,8 @@ def _read(column: pd.Series, kind: Kind, origin: Origin) -> Reading:
         return Reading(pd.TimedeltaIndex(column).to_numpy() / day, [])
     if stored in "iufb":
         values = column.to_numpy(np.float64, na_value=np.nan, copy=True)
+        if str(column.dtype).lower() in ("float32", "float[pyarrow]"):
+            values = np.array(widened(pa.array(values.astype(np.float32))))
         infinite = np.isinf(values)
         return Reading(values, [Fault(infinite, IS_INFINITE)] if infinite.any() else [])
     labels = origin.value_labels.get(cell_text(column.name))
@@ -135,7 +187,7 @@ def describe_columns(
     for name, column in table.frame.set_axis(table.places).items():
         kind, problem = (kinds or {}).get(cell_text(name)), ""
         try:
-            kind = kind or infer_kind(column)
+            kind = kind or infer_kind(column, table.origin)
             values = pd.Series(
                 as_labels(column) if kind == "category" else as_numbers(column, kind, table.origin)
             )

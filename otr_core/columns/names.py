@@ -1,6 +1,7 @@
 """Finding a column by its name."""
 
 import difflib
+import re
 import unicodedata
 
 import pandas as pd
@@ -16,6 +17,11 @@ def _folded(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().translate(IGNORED).split())
 
 
+def numbered(name: str, number: int) -> str:
+    """The name of one of several columns that share theirs."""
+    return f"{name} ({number})"
+
+
 def column_position(columns: pd.Index, name: str, origin: Origin) -> int:
     """The column of exactly this name, or else the one that differs only in case and spaces."""
     name = cell_text(name)
@@ -26,6 +32,17 @@ def column_position(columns: pd.Index, name: str, origin: Origin) -> int:
     if not found:
         wanted = _folded(name)
         found = [position for position, own in enumerate(names) if _folded(own) == wanted]
+        found = found or [
+            position
+            for position, own in enumerate(names)
+            if own in origin.other_names and _folded(origin.other_names[own]) == wanted
+        ]
+        sharing = [own for own in names if _folded(re.sub(r" \(\d+\)$", "", own)) == wanted]
+        if not found and len(sharing) > 1:
+            raise InputError(
+                f"The header has a duplicate: {len(sharing)} columns are named {quoted(name)}. "
+                f"Say which is meant, from the left: {', '.join(map(quoted, sharing[:5]))}."
+            )
     if len(found) == 1:
         return found[0]
     if found:

@@ -7,15 +7,29 @@ import pyarrow.compute as pc
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.columns.cells import Cells, Fault, Reading, flags, matches
 from otr_core.columns.origin import Origin
+from otr_core.findings.files import OpenDecimalMark
 
 PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 ZERO_PADDED = r"^0\d+$"
-BOUND = r"^([<>]=?|[≤≥])\s*[-+]?[.,]?\d[\d.,]*$"
+# A value beyond what a test can measure or a form records. It counts as the bound itself.
+BOUND = r"^([<>]=?|[≤≥])\s*[-+]?[$€£]?[.,]?\d[\d.,]*\s?%?$|^[$€£]?\d[\d.,]*\s?\+$"
 INFINITE = r"(?i)^[+−-]?(inf|infinity|∞)$"
 CURRENCY = r"(?:US|R|C|A)?\p{Sc}|USD|EUR|GBP|CHF"
 GAP = r"[\s\p{Zs}]"
 AS_CATEGORY = "or fit with the column's kind set to “category”."
 IS_INFINITE = "is infinite. Replace it with a number or a blank."
+
+
+def widened(singles: pa.Array) -> pa.Array:
+    """Single-precision numbers by their decimals, so that 2.3 does not become 2.2999999523."""
+    return singles.cast(pa.string()).cast(pa.float64())
+
+
+def at_bounds(text: pa.Array) -> pa.Array:
+    """The cells, with >90 and 90+ as 90."""
+    if not (bound := matches(text, BOUND)).any():
+        return text
+    return pc.if_else(bound, pc.utf8_rtrim(pc.utf8_ltrim(text, "<>=≤≥ "), "+ "), text)
 
 
 def _bare(text: pa.Array) -> pa.Array:
@@ -62,28 +76,20 @@ def read_numbers(cells: Cells, origin: Origin, decimal_comma: bool | None = None
     """Finite numbers. `decimal_comma`, and then the origin, settle what the cells leave open."""
     text = cells.text
     point, comma = number_readings(text)
+    if np.isnan(np.fmax(point, comma)).any():
+        point, comma = number_readings(text := at_bounds(text))
     proven, defiant = cells.settle(point, comma)
     if proven is not None:
         decimal_comma = proven
     elif decimal_comma is None:
         decimal_comma = _expects_decimal_comma(text, origin)
     if decimal_comma is None:
-        for fault in cells.faults(
-            (point != comma) & ~np.isnan(point),
-            "can be read two ways: the mark may separate thousands or decimals. Write the "
-            "numbers without thousands separators and with a decimal point, or fit with the "
-            "column's kind set to “number, decimal point” or “number, decimal comma”.",
-        ):
-            raise fault.error(cells.column, origin)
+        cells.doubt((point != comma) & ~np.isnan(point), OpenDecimalMark, origin)
     values = comma if decimal_comma else point
     infinite, unread = np.isinf(values), np.isnan(point) & np.isnan(comma)
     faults = []
     if unread.any():
         infinite |= matches(text, INFINITE)
-        faults += cells.faults(
-            matches(text, BOUND),
-            f"is a bound, not a number. Replace it with a number or a blank, {AS_CATEGORY}",
-        )
         faults += cells.faults(
             unread & ~infinite, f"is not a number. Correct it or leave it blank, {AS_CATEGORY}"
         )

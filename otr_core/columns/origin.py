@@ -6,11 +6,15 @@ import numpy as np
 from msgspec import Struct
 
 from otr_core.basics.arrays import Ints
+from otr_core.columns.clocks import Clock
+from otr_core.findings import Finding
+from otr_core.findings.files import CommentRows, HeaderRows, SheetChosen, TotalsRows
 
 DecimalMark = Literal[".", ",", "unclear"]
+ABOUT_ROWS = {"totals_rows": TotalsRows, "header_rows": HeaderRows, "comment_rows": CommentRows}
 
 
-class Note(Struct, frozen=True):
+class ReaderNote(Struct, frozen=True):
     """Something that the reader did, beyond reading cells."""
 
     code: Literal["totals_rows", "header_rows", "comment_rows", "sheet_chosen"]
@@ -28,7 +32,17 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     value_labels: dict[str, dict[str, str]] = {}
     hidden_rows: tuple[int, ...] = ()  # read like the others; as numbered in the file, from 1
     percent_columns: tuple[str, ...] = ()  # stored as 0.44, shown as 44%, and read as 44
-    notes: tuple[Note, ...] = ()
+    clocks: dict[str, Clock] = {}  # for each column of dates, how the file stores them
+    dates_from_1904: bool = False  # a workbook's serial dates; they usually count from 1900
+    other_names: dict[str, str] = {}  # for a column, what the header's other rows call it
+    notes: tuple[ReaderNote, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(
+            ABOUT_ROWS[note.code](note.rows) if note.rows else SheetChosen(self.sheet)
+            for note in self.notes
+        )
 
     def row_numbers(self, places: Ints) -> Ints:
         """From places among the rows that were read, from 0, to a spreadsheet's row numbers."""

@@ -7,11 +7,13 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from otr_core.basics.arrays import Ints
 from otr_core.basics.errors import InputError
 from otr_core.columns.names import column_position
 from otr_core.columns.origin import HAND_BUILT, Origin
+from otr_core.findings import Finding
 
 # The key in `DataFrame.attrs`. It holds one string, which pandas can copy cheaply and save.
 ORIGIN = "otr_origin"
@@ -50,6 +52,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What the reader did beyond reading cells."""
+        return self.origin.findings
+
     def name(self, name: str) -> str:
         """The table's own spelling of a column's name."""
         return str(self.frame.columns[column_position(self.frame.columns, name, self.origin)])
@@ -70,12 +77,24 @@ class Table:
     def row_number(self, position: int | np.integer) -> int:
         return int(self.row_numbers(np.array([position]))[0])
 
-    def as_typed(self) -> pd.DataFrame:
-        """The frame with the file's own text in place of what was read from it: 250.10, 1E5."""
+    def as_typed(self, keep_numbers: bool = False) -> pd.DataFrame:
+        """The frame with the file's own text in place of what was read from it: 250.10, 1E5.
+
+        With `keep_numbers`, a column stays one of numbers if they spell themselves as typed.
+        """
         frame = self.frame.copy(deep=False)
         for name, cells in self.typed.items():
-            frame[name] = pd.array(cells.take(self.places.to_numpy()), dtype="str")
+            cells = cells.take(self.places.to_numpy())
+            if not (keep_numbers and _spells(frame[name], cells)):
+                frame[name] = pd.array(cells, dtype="str")
         return frame
+
+
+def _spells(column: pd.Series, cells: pa.ChunkedArray) -> bool:
+    if column.dtype.kind not in "if":
+        return False
+    spelled = pa.array(column).cast(pa.string()).fill_null("")
+    return bool(pc.all(pc.equal(spelled, cells.fill_null("")), min_count=0).as_py())
 
 
 def find_column(table: pd.DataFrame | Table, name: str) -> pd.Series:

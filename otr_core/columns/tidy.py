@@ -14,13 +14,22 @@ from otr_core.basics.limits import MAX_ARMS
 from otr_core.columns.cells import (
     BLANKS,
     BLANKS_AMONG_NUMBERS,
+    UNCALCULATED,
     Cells,
     among,
     matches,
     trimmed,
 )
+from otr_core.columns.choices import CHOICES, commas_mean
 from otr_core.columns.dates import date_readings
-from otr_core.columns.numbers import CURRENCY, ZERO_PADDED, is_number, number_readings, read_numbers
+from otr_core.columns.numbers import (
+    BOUND,
+    CURRENCY,
+    ZERO_PADDED,
+    is_number,
+    number_readings,
+    read_numbers,
+)
 from otr_core.columns.origin import DecimalMark, Origin
 
 Values: TypeAlias = np.ndarray | ExtensionArray
@@ -43,6 +52,8 @@ def conventions(columns: list[pa.ChunkedArray], delimiter: str) -> Origin:
 
     point, comma = (~np.isnan(reading) for reading in number_readings(text))
     has_points, has_commas = (point & ~comma).any(), (comma & ~point).any()
+    if has_points and delimiter != ";":  # beside decimal points, 1,3 is a list of choices
+        has_commas = (comma & ~point & ~matches(text, CHOICES)).any()
     if has_points != has_commas and not (has_commas and delimiter == ","):
         mark = "." if has_points else ","
     elif delimiter == ";" or (has_commas and not has_points):
@@ -58,7 +69,8 @@ def typed(column: pa.ChunkedArray, origin: Origin) -> Values:
     if not pa.types.is_string(column.type):
         return column.to_pandas(date_as_object=False).array
     text = column.combine_chunks()
-    numbers = _plain_numbers(text, origin.decimal_mark)
+    listed = origin.decimal_mark == "," and _may_be_lists(text, origin)
+    numbers = None if listed else _plain_numbers(text, origin.decimal_mark)
     if numbers is None:
         text = trimmed(text)
         blank = pc.is_in(text, pa.array(USUAL_BLANKS))
@@ -72,6 +84,15 @@ def typed(column: pa.ChunkedArray, origin: Origin) -> Values:
     return (
         numbers.astype(np.int64) if is_whole and not matches(text[:1], "[.,]0+$").any() else numbers
     )
+
+
+def _may_be_lists(text: pa.Array, origin: Origin) -> bool:
+    """The top of a column rules it out at little cost."""
+    if not matches(text[:TOP].drop_null(), rf"{CHOICES}|^\D*$").all():
+        return False
+    cells = trimmed(text.unique().drop_null())
+    cells = cells.filter(pa.array(~among(cells, BLANKS_AMONG_NUMBERS)))
+    return commas_mean(cells, origin.decimal_mark) != "numbers"
 
 
 def _are_whole(numbers: Floats) -> bool:
@@ -114,11 +135,15 @@ def _plain_numbers(text: pa.Array, mark: DecimalMark | None) -> Floats | None:
 
 def _written_numbers(text: ExtensionArray, origin: Origin) -> Floats | None:
     words = pd.Series(text)
+    if (words == UNCALCULATED).any():
+        return None
     cells = Cells.of(words)
     if not len(cells.text):
         return np.full(len(words), np.nan)
     cells = cells.without(among(cells.text, BLANKS_AMONG_NUMBERS))
-    if not len(cells.text) or matches(cells.text, ZERO_PADDED).any():
+    if not len(cells.text) or matches(cells.text, f"{ZERO_PADDED}|{BOUND}").any():
+        return None
+    if commas_mean(cells.text, origin.decimal_mark) != "numbers":
         return None
     # A few values that repeat, such as 5% and 10%, may be the names of arms.
     repeats = len(cells.text) <= min(MAX_ARMS, len(words) / 2)

@@ -10,7 +10,7 @@ from otr_core.basics.errors import InputError
 from otr_core.columns.cells import cell_text, matches
 
 FORMULA = r"^[\s\p{Z}\p{Cf}]*[=+\-@＝＋－＠]|^[\t\r]"
-HARMLESS = r"^([+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?%?|[+-]+)$"
+HARMLESS = r"^ *([+-]?[$€£]?(\d[\d.,\p{Zs}]*|[.,]\d+)([eE][+-]?\d+)?[%$€£]?|[+-]+) *$"
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
 
 

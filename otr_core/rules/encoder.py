@@ -20,7 +20,8 @@ from otr_core.columns import (
     Table,
     as_labels,
     as_numbers,
-    infer_kind,
+    as_stored,
+    certain_kind,
     match_labels,
     numbers_or_faults,
 )
@@ -66,7 +67,7 @@ class Input(Struct, frozen=True):
         origin: Origin = HAND_BUILT,
     ) -> tuple["Input", Floats]:
         """Describe a training column, and code it."""
-        name, kind = str(column.name), kind or infer_kind(column)
+        name, kind = str(column.name), kind or certain_kind(column, origin)
         if kind == "category":
             labels = as_labels(column)
             counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
@@ -134,6 +135,7 @@ class Input(Struct, frozen=True):
             found = np.r_[match_labels(list(labels.categories), self.levels), -1][labels.codes]
             unfamiliar = (found < 0) & (labels.codes >= 0)
             return Coded(np.where(found < 0, np.nan, found), unfamiliar, np.zeros_like(unfamiliar))
+        column = as_stored(column, self.kind, origin)
         values, unreadable = numbers_or_faults(column, self.kind, origin)
         readable = max(np.count_nonzero(~np.isnan(values)), min(len(values) - 1, 1))
         if unreadable.sum() > (readable if tolerant else 0):

@@ -1,59 +1,50 @@
-"""Formats that know their own types: Parquet, SPSS, Stata and SAS."""
+"""The files of SPSS, Stata and SAS."""
 
 import io
+import re
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from otr_core.basics import limits
 from otr_core.columns.cells import cell_text
-from otr_core.columns.origin import HAND_BUILT, Origin
-from otr_core.tables.layout import Grid
+from otr_core.columns.clocks import MILLISECONDS, Clock, to_moments
+from otr_core.columns.origin import Origin
+from otr_core.tables.layout import Grid, typed_grid
 
-
-def _grid(names: list[str], columns: list[pa.ChunkedArray], origin: Origin = HAND_BUILT) -> Grid:
-    rows = np.arange(len(columns[0]) if columns else 0)
-    return Grid(names, [_simplified(column) for column in columns], rows, origin, padded=False)
-
-
-def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Leave numbers and moments as they are, and make text of what a float would blur."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    kind = column.type
-    if pa.types.is_floating(kind) or pa.types.is_nested(kind) or pa.types.is_temporal(kind):
-        return column
-    if pa.types.is_integer(kind) and not column.null_count:
-        return column
-    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_integer(kind):
-        return column.cast(pa.string())
-    cells = [None if cell is None else cell_text(cell) for cell in column.to_pylist()]
-    return pa.chunked_array([pa.array(cells, pa.string())])
-
-
-def read_parquet(data: bytes) -> Grid:
-    import pyarrow.parquet
-
-    about = pyarrow.parquet.read_metadata(pa.BufferReader(data))
-    limits.check_shape(about.num_rows, about.num_columns)
-    limits.check_bytes(
-        sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-    )
-    # A long text that repeats is stored once, so measure it before it is spelled out.
-    names = about.schema.to_arrow_schema().names
-    table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=names).read()
-    limits.check_bytes(
-        sum(_spelled_out(part) for column in table.columns for part in column.chunks)
-    )
-    kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
-    return _grid([names[at] for at in kept], [table.column(at) for at in kept])
-
-
-def _spelled_out(part: pa.Array) -> int:
-    if not pa.types.is_dictionary(part.type) or pa.types.is_primitive(part.type.value_type):
-        return 0
-    return pc.sum(pc.binary_length(part.dictionary).take(part.indices)).as_py() or 0
+WIDTH = r"[\d.]*"
+SAS_DAYS = (
+    r"DATE|DAY|DOWNAME|JUL(DAY|IAN)|PDJUL[GI]|MON(NAME|TH|YY)|YYMON|YEAR|QTRR?|WEEK(DAY|[UVW])|"
+    r"(WEEK|WORD)DAT[EX]|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|YYWEEK[UVW]|"
+    r"(B|E|IS)8601DA|NLDATE[A-Z]*|EURDF(DD|DE|DN|DWN|MN|MY|WDX|WKX)|MINGUO|NENGO|H(EB)?DATE"
+)
+SAS_SECONDS = (
+    r"DATETIME|(DATE|MDY)AMPM|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|(B|E|IS)8601(D[NTXZ]|LX)|"
+    r"NLDATM[A-Z]*|EURDFDT"
+)
+SAS_CLOCKS: dict[str, Clock] = {
+    f"({SAS_DAYS}){WIDTH}": "days",
+    f"({SAS_SECONDS}){WIDTH}": "seconds",
+}
+# For each kind of file, the display formats that mark a date. Stata's %ty is the year itself.
+CLOCKS: dict[str, dict[str, Clock]] = {
+    "sas7bdat": SAS_CLOCKS,
+    "xport": SAS_CLOCKS,
+    "sav": {f"([AEJS]?DATE|DATETIME|YMDHMS|(MO|Q|WK)YR){WIDTH}": "seconds from 1582"},
+    "dta": {
+        "%-?t?d.*": "days",
+        "%-?tc.*": "milliseconds",
+        "%-?tw.*": "weeks",
+        "%-?tm.*": "months",
+        "%-?tq.*": "quarters",
+        "%-?th.*": "halves",
+    },
+}
+TIME_OF_DAY = re.compile(
+    rf"(D?TIME|TIMEAMPM|HHMM|TOD|(B|E|IS)8601TM){WIDTH}|%-?tcHH:MM(:SS)?", re.I
+)
+LONGEST_SPAN = 1e14  # milliseconds, or 3,000 years: anything farther is no date
 
 
 def read_statistical(data: bytes, extension: str) -> Grid:
@@ -75,13 +66,41 @@ def _read_statistical(data: bytes, extension: str) -> Grid:
     limits.check_shape(rows, about.number_columns)
     limits.check_bytes(rows * sum(about.variable_storage_width.values()))
     most = min(limits.MAX_ROWS, limits.MAX_CELLS // max(about.number_columns, 1))
-    table, about = read(io.BytesIO(data), row_limit=0 if rows else most + 1)
+    # The library knows only some of the date formats.
+    table, about = read(
+        io.BytesIO(data), row_limit=0 if rows else most + 1, disable_datetime_conversion=True
+    )
     limits.check_shape(*table.shape)
-    value_labels = {}
-    for name, given in about.variable_value_labels.items():
-        labels = {code: str(label).strip() for code, label in given.items()}
-        value_labels[name] = {cell_text(code): label for code, label in labels.items()}
-        if table[name].dropna().isin(list(labels)).all():
-            table[name] = table[name].map(labels).astype("str")
-    columns = [pa.chunked_array(pa.array(column)) for _, column in table.items()]
-    return _grid([str(name) for name in table.columns], columns, Origin(value_labels=value_labels))
+
+    value_labels, clocks, columns = {}, {}, []
+    for name, column in table.items():
+        given = about.variable_value_labels.get(name, {})
+        labels = {code: text for code, label in given.items() if (text := str(label).strip())}
+        shown_as = about.original_variable_types.get(name) or ""
+        if labels:
+            value_labels[name] = {cell_text(code): label for code, label in labels.items()}
+        if labels and column.dropna().isin(list(labels)).all():
+            column = column.map(labels).astype("str")
+        elif column.dtype.kind in "if" and TIME_OF_DAY.fullmatch(shown_as):
+            seconds = column / 1000 if extension == "dta" else column
+            column = seconds.map(_clock_time, na_action="ignore").astype("str")
+        elif clock := _clock(column, shown_as, CLOCKS[extension]):
+            column, clocks[name] = to_moments(column.to_numpy(np.float64), clock), clock
+        elif about.readstat_variable_types[name] == "float":
+            column = column.astype(np.float32)  # as it was stored, before the library widened it
+        columns.append(pa.chunked_array(pa.array(column, from_pandas=True)))
+    origin = Origin(value_labels=value_labels, clocks=clocks)
+    return typed_grid([str(name) for name in table.columns], columns, origin)
+
+
+def _clock(column: pd.Series, shown_as: str, clocks: dict[str, Clock]) -> Clock | None:
+    for pattern, clock in clocks.items():
+        if column.dtype.kind in "if" and re.fullmatch(pattern, shown_as, re.I):
+            longest_unit = MILLISECONDS.get(clock, 184 * MILLISECONDS["days"])
+            return None if (column.abs() > LONGEST_SPAN / longest_unit).any() else clock
+    return None
+
+
+def _clock_time(seconds: float) -> str:
+    minutes, second = divmod(round(abs(seconds)), 60)
+    return f"{'-' if seconds < 0 else ''}{minutes // 60:02}:{minutes % 60:02}:{second:02}"

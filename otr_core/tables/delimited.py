@@ -18,17 +18,8 @@ from otr_core.basics.arrays import Ints
 from otr_core.basics.errors import InputError
 from otr_core.columns.cells import matches, quoted
 from otr_core.columns.tidy import conventions
-from otr_core.tables.layout import (
-    NOTE,
-    NOTE_ROWS,
-    TOP_ROWS,
-    Columns,
-    Grid,
-    empty_rows,
-    find_header,
-    is_note,
-    stripped,
-)
+from otr_core.tables.headers import MOST_HEADER_ROWS, TOP_ROWS, find_header, is_worded, stripped
+from otr_core.tables.layout import COMMENT, NOTE, NOTE_ROWS, Columns, Grid, empty_rows, is_note
 
 DELIMITERS = ",;\t|"
 # Given a free choice, chardet takes a short Windows-1252 file for Baltic or Icelandic.
@@ -40,8 +31,8 @@ LINE_ENDS = re.compile("[\r\n]+")
 DECLARED = re.compile(rb'"?sep=([,;\t|: ])"?[,;\t]*(?:\r\n?|\n)', re.I)
 
 
-class Header(NamedTuple):
-    row: int  # in the file, from 0
+class Heading(NamedTuple):
+    row: int  # the header's last, in the file, from 0
     names: list[str]
     delimiter: str
 
@@ -58,17 +49,21 @@ class Header(NamedTuple):
         )
 
 
-def read_delimited(data: bytes) -> Grid:
+def read_delimited(data: bytes, header_row: int | None = None) -> Grid:
     data = _as_utf8(data)
     declared = DECLARED.match(data)  # Excel obeys this line, and does not count it as a row
     data = data[declared.end() :] if declared else data
+    data, comments = (data, []) if header_row else _without_opening_comments(data)
     opening = data[: limits.MAX_LINE_BYTES]
-    delimiter = declared[1].decode() if declared else _delimiter(opening)
+    above = itertools.islice(LINE.finditer(opening), (header_row or 1) - 1)
+    from_header = opening[max((line.end() for line in above), default=0) :]
+    delimiter = declared[1].decode() if declared else _delimiter(from_header)
 
-    top = list(_top_rows(opening, delimiter))
-    at = find_header([cells for _, _, cells in top])
-    row, start, names = top[at]
-    header = Header(row, names, delimiter)
+    top = list(_top_rows(opening, delimiter, (header_row or 0) - MOST_HEADER_ROWS))
+    found = find_header({number: cells for number, _, cells in top}, header_row)
+    at = [number for number, _, _ in top].index(found.rows[-1])
+    (row, start, _), names = top[at], found.names
+    header = Heading(row, names, delimiter)
     widths = Counter(len(cells) for _, _, cells in top[at + 1 :] if header.fits(cells))
     width = widths.most_common(1)[0][0] if widths else len(names)
 
@@ -78,10 +73,40 @@ def read_delimited(data: bytes) -> Grid:
         # PyArrow lets a quotation mark open a cell only right after the delimiter.
         body = data[start:].replace(f'{delimiter} "'.encode(), f'{delimiter}"'.encode())
         data = data[:start] + body
-    columns, rows = _parse(memoryview(data)[start:], header, width, b'"' in data)
+    columns, rows, remarks = _parse(memoryview(data)[start:], header, width, b'"' in data)
     if len(rows) < lines:
         _refuse_swallowed_rows(columns, rows, delimiter)
-    return Grid((names + [""] * width)[:width], columns, rows, conventions(columns, delimiter))
+    found = found._replace(names=(names + [""] * width)[:width])
+    return Grid(found, columns, rows, conventions(columns, delimiter), comments=comments + remarks)
+
+
+def _without_opening_comments(data: bytes) -> tuple[bytes, list[int]]:
+    """Empty the opening lines that begin with #, and say which. The header may be the last one."""
+    lines = []
+    for line in LINE.finditer(data, 0, limits.MAX_LINE_BYTES):
+        if line[0].strip() and not line[0].startswith((b"#", b'"#')):
+            break
+        lines.append(line[0])
+    else:
+        return data, []
+    if not any(map(bytes.strip, lines)):
+        return data, []
+    rest = data[line.start() : line.start() + limits.MAX_LINE_BYTES]
+    delimiter = _delimiter(rest)
+    _, _, below = next(_top_rows(rest, delimiter), (0, 0, []))
+    for text in reversed(lines[:]):
+        cells = next(
+            csv.reader(
+                [text[: csv.field_size_limit()].decode(errors="ignore")], delimiter=delimiter
+            ),
+            [],
+        )
+        if len(cells) != len(below) or (is_worded(below) and cells[0].strip() != "#"):
+            break
+        below = stripped(cells)
+        lines.pop()
+    comments = [number for number, text in enumerate(lines) if text.strip()]
+    return b"\n" * len(lines) + data[sum(map(len, lines)) :], comments
 
 
 def count_lines(data: bytes) -> int:
@@ -132,7 +157,9 @@ def _delimiter(opening: bytes) -> str:
     return dialect.delimiter or ","
 
 
-def _top_rows(opening: bytes, delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
+def _top_rows(
+    opening: bytes, delimiter: str, first: int = 0
+) -> Iterator[tuple[int, int, list[str]]]:
     """The first rows that hold anything: each one's number from 0, its last byte, its cells."""
     end, found, number = 0, 0, -1
 
@@ -144,9 +171,9 @@ def _top_rows(opening: bytes, delimiter: str) -> Iterator[tuple[int, int, list[s
 
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=delimiter != " ")
     try:
-        for number, cells in enumerate(itertools.islice(reader, 100 * TOP_ROWS)):
+        for number, cells in enumerate(itertools.islice(reader, max(first, 0) + 100 * TOP_ROWS)):
             limits.check_shape(0, len(cells) - 1)
-            if any(cells := stripped(cells)):
+            if number >= first and any(cells := stripped(cells)):
                 yield number, end, cells
                 if (found := found + 1) == TOP_ROWS:
                     return
@@ -157,8 +184,11 @@ def _top_rows(opening: bytes, delimiter: str) -> Iterator[tuple[int, int, list[s
         ) from None
 
 
-def _parse(body: memoryview, header: Header, width: int, has_quotes: bool) -> tuple[Columns, Ints]:
-    """The rows below the header, and where each stands in the file."""
+def _parse(
+    body: memoryview, header: Heading, width: int, has_quotes: bool
+) -> tuple[Columns, Ints, list[int]]:
+    """The rows below the header, where each stands in the file, and where comments did."""
+    comments: list[int] = []
     empty: list[int] = []
     uneven: dict[int, list[str]] = {}  # rows that differ only in their trailing delimiters
     odd: dict[int, list[str]] = {}
@@ -168,6 +198,8 @@ def _parse(body: memoryview, header: Header, width: int, has_quotes: bool) -> tu
         cells = stripped(next(csv.reader(line, delimiter=header.delimiter)))
         if not any(cells):
             empty.append(row.number - 1)
+        elif re.match(COMMENT, row.text) or (len(cells) == 1 and re.match(r"#(?!\s*\d)", row.text)):
+            comments.append(row.number - 1)
         else:
             (uneven if header.fits(cells) else odd)[row.number - 1] = cells
         return "skip" if len(odd) <= NOTE_ROWS else "error"
@@ -198,7 +230,7 @@ def _parse(body: memoryview, header: Header, width: int, has_quotes: bool) -> tu
             raise header.ragged(*next(iter(odd.items()))) from None
         raise InputError(f"{limits.LONG_LINE} Or else the file is cut short.") from None
 
-    aside = [*empty, *uneven, *odd]
+    aside = [*empty, *comments, *uneven, *odd]
     rows = np.delete(np.arange(len(columns[0]) + len(aside)), aside)
     if uneven:
         columns, rows = _with_uneven_rows(columns, rows, uneven, header)
@@ -207,11 +239,11 @@ def _parse(body: memoryview, header: Header, width: int, has_quotes: bool) -> tu
         for at, cells in odd.items():
             if at < last or not (NOTE.match(cells[0]) or is_note(cells, set_apart=True)):
                 raise header.ragged(at, cells)
-    return columns, rows + header.row + 1
+    return columns, rows + header.row + 1, [at + header.row + 1 for at in comments]
 
 
 def _with_uneven_rows(
-    columns: Columns, rows: Ints, uneven: dict[int, list[str]], header: Header
+    columns: Columns, rows: Ints, uneven: dict[int, list[str]], header: Heading
 ) -> tuple[Columns, Ints]:
     """Put them in their places, unless a blank last cell could mean that cells have shifted."""
     added = (

@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +14,8 @@ import pandas as pd
 from otr_core.basics import limits
 from otr_core.basics.errors import InputError
 from otr_core.columns.cells import quoted
-from otr_core.tables.datasets import read_parquet, read_statistical
+from otr_core.columns.table import Table
+from otr_core.tables.datasets import read_statistical
 from otr_core.tables.delimited import count_lines, read_delimited
 from otr_core.tables.layout import Grid, to_table
 
@@ -34,21 +36,40 @@ SIGNATURES = {
 
 
 def read_table(
-    source: Source, *, name: str | None = None, sheet: str | None = None
+    source: Source,
+    *,
+    name: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
 ) -> pd.DataFrame:
     """Read a path, bytes or an open binary file; nothing is written to disk.
 
     Plainly numeric columns come back as numbers and blanks as missing. Anything doubtful stays
-    text, and is reported only if the column is used. `name` is for messages; `sheet` picks a
-    workbook's sheet, by default the first that holds a table.
+    text, and is reported only if the column is used. `name` is for messages. `sheet` picks a
+    workbook's sheet and `header_row` the row with the names, from 1; both are found by default.
     """
+    return read_file(source, name=name, sheet=sheet, header_row=header_row).frame
+
+
+def read_file(
+    source: Source,
+    *,
+    name: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+) -> Table:
+    """As `read_table`, and keeps the cells as typed, to write them back."""
+    if header_row is not None and not (isinstance(header_row, Integral) and header_row >= 1):
+        raise InputError("The header row must be a whole number: the file's first row is 1.")
     with _reading(source, name):
         data = _contents(source)
         kind = _format(data)
         if sheet is not None and kind != "xlsx":
             raise InputError(f"The file is not a workbook, so it has no sheet {quoted(sheet)}.")
-        grid = None if kind == "text" else _read_binary(data, kind, sheet)
-    return to_table(grid or read_delimited(data)).frame
+        if header_row is not None and kind not in ("text", "xlsx", "xls"):
+            raise InputError("The file names its own columns, so it has no header row to choose.")
+        grid = None if kind == "text" else _read_binary(data, kind, sheet, header_row)
+    return to_table(grid or read_delimited(data, header_row))
 
 
 def sheet_names(source: Source, *, name: str | None = None) -> list[str]:
@@ -112,7 +133,7 @@ def _format(data: bytes) -> str:
     return next((kind for start, kind in SIGNATURES.items() if data.startswith(start)), "text")
 
 
-def _read_binary(data: bytes, kind: str, sheet: str | None) -> Grid:
+def _read_binary(data: bytes, kind: str, sheet: str | None, header_row: int | None) -> Grid:
     """Each format's library is imported only when it is needed, to keep the start quick."""
     if kind == "xls":
         raise InputError(
@@ -122,5 +143,9 @@ def _read_binary(data: bytes, kind: str, sheet: str | None) -> Grid:
     if kind == "xlsx":
         from otr_core.tables.workbooks import read_workbook
 
-        return read_workbook(data, sheet)
-    return read_parquet(data) if kind == "parquet" else read_statistical(data, kind)
+        return read_workbook(data, sheet, header_row)
+    if kind == "parquet":
+        from otr_core.tables.parquet import read_parquet
+
+        return read_parquet(data)
+    return read_statistical(data, kind)

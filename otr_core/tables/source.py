@@ -48,7 +48,7 @@ class Source:
         return recoded(column, self.recode.get(str(column.name), {}))
 
     def kind(self, name: str) -> Kind:
-        return self.kinds.get(self.name(name)) or infer_kind(self.column(name))
+        return self.kinds.get(self.name(name)) or infer_kind(self.column(name), self.table.origin)
 
     def numbers(self, name: str) -> Floats:
         kind = self.kinds.get(self.name(name), "number")

@@ -70,7 +70,6 @@ def test_dates(cells, expected):
     ("cells", "kind", "cause"),
     [
         (("1", "high", "2"), "number", "not a number"),
-        (("1", "<5", "2"), "number", "a bound"),
         (("1", "-Inf", "2"), "number", "infinite"),
         (("1", "1e999", "2"), "number", "infinite"),
         ((1, np.inf, 2), "number", "infinite"),
