@@ -6,7 +6,6 @@ from otr_core.basics.run import Run
 from otr_core.engines import index
 from otr_core.engines.problem import Problem
 from otr_core.engines.terms import Effort, chains, fit_terms
-from otr_core.engines.terms.columns import ARMS
 from otr_core.rules.basis import Basis
 from otr_core.rules.products import Axes
 from tests.samples import numbers
@@ -60,7 +59,7 @@ def test_the_running_posterior_equals_a_direct_solve_and_the_saved_terms():
     np.testing.assert_allclose(
         state.mean[:count], covariance @ columns @ problem.response, atol=1e-6
     )
-    saved = chains._summed(axes, draws[-1][draws[-1, :, ARMS:].any(1)], problem)
+    saved = chains._averaged(axes, chains.Draws(*(field[-1:] for field in draws)), problem)
     own = saved.predict(problem.features.values)[np.arange(len(problem)), problem.arm]
     np.testing.assert_allclose(own, fitted, atol=1e-9)
 

@@ -12,6 +12,7 @@ from otr_core.engines.problem import Problem
 from otr_core.engines.regression import ridge
 from otr_core.engines.screening import largest
 from otr_core.engines.terms import columns as at
+from otr_core.engines.terms.columns import TERM, Terms
 from otr_core.engines.terms.posterior import SPARE, State
 from otr_core.engines.terms.prior import VARIANCES
 from otr_core.engines.terms.walk import LEAST_NOISE, walk
@@ -34,6 +35,11 @@ class Effort(NamedTuple):
     work: float  # the most that a stage may take, in steps × rows × terms
 
 
+class Draws(NamedTuple):
+    terms: Terms  # (draws, slots)
+    coefficients: Floats  # (draws, slots, arms) 0 in a slot that is not in use
+
+
 class _Walker:
     def __init__(self, problem: Problem, axes: Axes, start: Floats, effort: Effort) -> None:
         self.problem, self.effort, arms = problem, effort, problem.arms
@@ -46,22 +52,22 @@ class _Walker:
         self.response, self.weight = _working(problem, start)
         self.count = self.fixed = 1 + arms
         slots = self.fixed + SPARE + min(len(problem) // 4, MOST_TERMS)
-        self.state = state = State.empty(slots, arms, len(problem))
-        state.terms[1 : self.fixed, at.ROLE] = at.ONLY
-        state.terms[1 : self.fixed, at.ARMS :] = np.eye(arms)
+        self.state = state = State.empty(slots, len(problem))
+        state.terms["role"][1 : self.fixed] = at.ONLY
+        state.terms["arms"][1 : self.fixed, :arms] = np.eye(arms)
         state.variance[0], state.variance[1 : self.fixed] = 1e4, ARM_SPREAD**2
 
     @property
-    def terms(self) -> Floats:
+    def terms(self) -> Terms:
         """Those in use, besides the intercepts."""
         return self.state.terms[self.fixed : self.count]
 
-    def stages(self, terms: Floats, rng: np.random.Generator, run: Run) -> Iterator[Floats]:
+    def stages(self, terms: Terms, rng: np.random.Generator, run: Run) -> Iterator[Draws]:
         """Walk on from `terms` without end, yielding the draws of each stage once it is warm."""
         problem, state, warm = self.problem, self.state, False
         self.count = min(self.fixed + len(terms), len(state.terms) - SPARE)
         self.terms[:] = terms[: len(self.terms)]
-        state.variance[self.fixed : self.count] = VARIANCES[self.terms[:, at.SIZE].astype(int)]
+        state.variance[self.fixed : self.count] = VARIANCES[self.terms["magnitude"]]
         fitted = None
         for stage in count():
             run.report(0)
@@ -74,15 +80,16 @@ class _Walker:
             if warm:
                 yield draws
 
-    def _stage(self, seed: int) -> tuple[Floats, Floats, float]:
-        """The draws (draws, slots, fields), each row's fitted index, and the noise variance."""
+    def _stage(self, seed: int) -> tuple[Draws, Floats, float]:
+        """The draws, each row's fitted index, and the noise variance."""
         state, effort, root = self.state, self.effort, np.sqrt(self.weight)
         freedom = float(self.weight.sum()) if self.problem.link == "identity" else 0.0
         data = at.Data(*self.layout, root, self.response * root, freedom)
         steps = effort.tries * (self.count + 6 + len(data.positions) / 4)
         steps = min(steps, effort.work / len(root) / (self.count + 10))
-        draws = np.zeros((DRAWS, *state.terms.shape))
-        self.count = walk(data, state, self.count, int(steps / DRAWS) + 1, draws, seed)
+        shape = DRAWS, len(state.terms)
+        draws = Draws(np.zeros(shape, TERM), np.zeros((*shape, self.problem.arms)))
+        self.count = walk(data, state, self.count, int(steps / DRAWS) + 1, *draws, seed)
         fitted = state.mean[: self.count] @ state.columns[: self.count]
         noise = np.sum((data.target - fitted) ** 2) / freedom + LEAST_NOISE if freedom else 1.0
         # The spread of the arms' levels is learned too, which steadies small arms among many.
@@ -119,7 +126,7 @@ def fit_terms(
     """`start` (rows,) is the fitted index of a linear model."""
     axes = Axes.spanning(problem.basis, np.empty((problem.basis.width, 0)), problem.design)
     walker, lines = _Walker(problem, axes, start, effort), _plain_lines(problem, start)
-    draws: list[Floats] = []
+    draws: list[Draws] = []
     for chain in range(effort.chains):
         terms, part = lines, run.part(chain / effort.chains, (chain + 1) / effort.chains)
         if len(problem) > 2 * WARMING_ROWS:  # the large terms are found as well on a few rows
@@ -129,23 +136,21 @@ def fit_terms(
             terms = early.terms
         draws += islice(walker.stages(terms, rng, part), effort.stages)
     for stride in (1, 2, DRAWS):  # fewer draws where advising would otherwise be slow
-        thinned = np.vstack(draws)[::stride]
-        drawn = thinned[thinned[:, :, at.ARMS :].any(2)]
-        drawn[:, at.ARMS :] /= len(thinned)
-        if len((summed := _summed(axes, drawn, problem)).terms) <= MOST_SAVED_TERMS:
+        thinned = Draws(*(np.concatenate(field)[::stride] for field in zip(*draws, strict=True)))
+        if len((mean := _averaged(axes, thinned, problem)).terms) <= MOST_SAVED_TERMS:
             break
-    return summed
+    return mean
 
 
-def _plain_lines(problem: Problem, index: Floats) -> Floats:
+def _plain_lines(problem: Problem, index: Floats) -> Terms:
     """A shared line for each column along which `index` slopes by two standard errors or more."""
     response, weight = problem.linearized(index)
     error = np.sqrt(weight @ (response - index) ** 2 / len(index) / weight.sum()) + 1e-9
     size = np.abs(ridge(problem.design, index, weight, 1.0)[0]) / error
     columns = largest(size, min(int(np.sum(size > 2)), MOST_TERMS // 3))
-    terms = np.zeros((len(columns), at.ARMS + problem.arms))
-    terms[:, at.ORDER], terms[:, at.FACTORS + at.AXIS] = 1, columns
-    terms[:, at.SIZE] = np.searchsorted(VARIANCES[:-1], size[columns] ** 2 / weight.sum())
+    terms = np.zeros(len(columns), TERM)
+    terms["order"], terms["factors"]["axis"][:, 0] = 1, columns
+    terms["magnitude"] = np.searchsorted(VARIANCES[:-1], size[columns] ** 2 / weight.sum())
     return terms
 
 
@@ -169,14 +174,15 @@ def _distinct(table: np.ndarray) -> tuple[np.ndarray, Ints]:
     return table[order[fresh]], which
 
 
-def _summed(axes: Axes, draws: Floats, problem: Problem) -> Products:
-    """The sum of the drawn terms, with each distinct factor and product written once."""
-    constant = draws[:, at.ORDER] == 0
-    intercepts = (constant - draws[:, at.MEAN]) @ draws[:, at.ARMS :]
-    draws = draws[~constant]
-    used = np.arange(at.MOST_FACTORS) < draws[:, [at.ORDER]]
-    fields = draws[:, at.FACTORS : at.ARMS].reshape(*used.shape, at.FACTOR_FIELDS)[used]
-    shape, axis, knot, slope = fields[:, [at.SHAPE, at.AXIS, at.KNOT, at.SLOPE]].T
+def _averaged(axes: Axes, draws: Draws, problem: Problem) -> Products:
+    """The mean of the draws, with each distinct factor and product written once."""
+    in_use = draws.coefficients.any(2)
+    drawn, shares = draws.terms[in_use], draws.coefficients[in_use] / len(in_use)
+    constant = drawn["order"] == 0
+    intercepts = (constant - drawn["centre"]) @ shares
+    used = np.arange(at.MOST_FACTORS) < drawn["order"][~constant, None]
+    fields = drawn["factors"][~constant][used]
+    shape, axis, knot, slope = (fields[name] for name in ("curve", "axis", "knot", "slope"))
     slope = np.where(np.isin(shape, (at.STEP, at.SIGN)), np.sign(slope), slope)
     line = shape == at.LINE
     factors, which = _distinct(
@@ -186,7 +192,7 @@ def _summed(axes: Axes, draws: Floats, problem: Problem) -> Products:
     terms[used] = which
     terms, which = _distinct(-np.sort(-terms, 1))
     coefficients = np.zeros((len(terms), problem.arms))
-    np.add.at(coefficients, which, draws[:, at.ARMS :])
+    np.add.at(coefficients, which, shares[~constant])
     shape, axis, knot, slope = factors.T.copy()
     read, axis = np.unique(axis.astype(np.int64), return_inverse=True)
     axes = Axes(axes.basis.select(read), axes.directions[read], axes.bounds[:, read])

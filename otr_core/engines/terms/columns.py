@@ -4,20 +4,34 @@ A term is a product of up to three factors, each a shape along one axis, which a
 alike or to some of them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from otr_core.basics.arrays import Floats, Ints
+from otr_core.basics.limits import MAX_ARMS
 from otr_core.engines.compiled import kernel
 from otr_core.rules import products
 
-# A term is one row of numbers: these fields, then its factors, then a 0 or 1 for each arm.
-ORDER, ROLE, SIZE, MEAN, FACTORS = range(5)
-AXIS, SHAPE, RANK, KNOT, SLOPE, FACTOR_FIELDS = range(6)
 MOST_FACTORS = 3
-ARMS = FACTORS + MOST_FACTORS * FACTOR_FIELDS
+# Records, which compiled code reads as `term.order` and Python as `terms["order"]`.
+FACTOR = np.dtype(
+    [("axis", "i8"), ("curve", "i8"), ("rank", "f8"), ("knot", "f8"), ("slope", "f8")]
+)
+TERM = np.dtype(
+    [
+        ("order", "i8"),  # how many of its factors are in use
+        ("role", "i8"),
+        ("magnitude", "i8"),  # which prior variance its coefficient has
+        ("centre", "f8"),  # subtracted from the product
+        ("factors", FACTOR, MOST_FACTORS),
+        ("arms", "u1", MAX_ARMS + 1),  # 0 or 1; never reaching a stage may count as an arm
+    ],
+    align=True,
+)
+Factor = Term = Any  # type checkers cannot see a record's fields
+Terms = NDArray[np.void]
 SHARED, CONTRAST, ONLY = range(3)  # all arms alike; some arms against the rest; some arms alone
 LINE, STEP, RAMP, BEND, BUMP, SIGN = (int(shape) for shape in list(products.Shape)[:6])
 BINS = 16
@@ -34,11 +48,6 @@ class Data(NamedTuple):
     root_weight: Floats
     target: Floats  # response × root weight
     freedom: float  # rows' worth of information on the noise; 0 if its variance is known to be 1
-
-
-@kernel(inline="always")
-def factor_of(term: Floats, index: int) -> Floats:
-    return term[FACTORS + index * FACTOR_FIELDS : FACTORS + (index + 1) * FACTOR_FIELDS]
 
 
 @kernel(fastmath=True)
@@ -63,44 +72,42 @@ def _multiply(column: Floats, position: Floats, shape: int, knot: float, slope: 
 
 
 @kernel()
-def members(term: Floats) -> float:
-    """How many arms are marked."""
-    total = 0.0
-    for at in range(ARMS, len(term)):
-        total += term[at]
-    return total
+def members(term: Term) -> int:
+    count = 0
+    for arm in range(MAX_ARMS + 1):
+        count += term.arms[arm]
+    return count
 
 
 @kernel()
-def loading(term: Floats, arm: int) -> float:
+def loading(term: Term, arm: int, arms: int) -> float:
     """What multiplies a term under an arm, scaled so that all shapes vary about as a line does."""
-    value = 1.0 if term[ROLE] == SHARED else term[ARMS + arm]
-    if term[ROLE] == CONTRAST:
-        value -= members(term) / (len(term) - ARMS)
-    for index in range(int(term[ORDER])):
-        factor = factor_of(term, index)
-        if factor[SHAPE] == BEND:
-            value *= 1.5 / abs(factor[SLOPE])
-        elif factor[SHAPE] != LINE and factor[SHAPE] != SIGN:
+    value = 1.0 if term.role == SHARED or term.arms[arm] else 0.0
+    if term.role == CONTRAST:
+        value -= members(term) / arms
+    for index in range(term.order):
+        factor = term.factors[index]
+        if factor.curve == BEND:
+            value *= 1.5 / abs(factor.slope)
+        elif factor.curve != LINE and factor.curve != SIGN:
             value *= 1.4 if index else 2.0
     return value
 
 
 @kernel(fastmath=True)
-def build(data: Data, term: Floats, column: Floats, centring: float) -> None:
-    """Write the term's weighted column, less `centring` × the product's mean, which it records."""
+def build(data: Data, term: Term, column: Floats, centred: bool) -> None:
+    """Write the term's weighted column, and record the mean if it is `centred` on that."""
     for i in range(len(column)):
         column[i] = 1.0
-    for index in range(int(term[ORDER])):
-        factor = factor_of(term, index)
-        position = data.positions[int(factor[AXIS])]
-        _multiply(column, position, int(factor[SHAPE]), factor[KNOT], factor[SLOPE])
-    total = 0.0
+    for index in range(term.order):
+        factor = term.factors[index]
+        _multiply(column, data.positions[factor.axis], factor.curve, factor.knot, factor.slope)
+    total, arms = 0.0, len(data.programs)
     for i in range(len(column)):
         total += column[i]
-    mean = term[MEAN] = centring * total / len(column) if term[ORDER] else 0.0
-    for arm in range(len(data.starts) - 1):
+    centre = term.centre = total / len(column) if centred and term.order else 0.0
+    for arm in range(arms):
         rows = slice(data.starts[arm], data.starts[arm + 1])
-        scale, part, root_weight = loading(term, arm), column[rows], data.root_weight[rows]
+        scale, part, root_weight = loading(term, arm, arms), column[rows], data.root_weight[rows]
         for i in range(len(part)):
-            part[i] = (part[i] - mean) * scale * root_weight[i]
+            part[i] = (part[i] - centre) * scale * root_weight[i]

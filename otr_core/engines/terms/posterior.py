@@ -6,7 +6,7 @@ import numpy as np
 
 from otr_core.basics.arrays import Floats
 from otr_core.engines.compiled import kernel
-from otr_core.engines.terms.columns import ARMS, ONLY, ROLE, Data, build
+from otr_core.engines.terms.columns import ONLY, TERM, Data, Terms, build
 
 SPARE = 4  # slots after the last term, for a proposal and as scratch
 
@@ -14,7 +14,7 @@ SPARE = 4  # slots after the last term, for a proposal and as scratch
 class State(NamedTuple):
     """The first `count` slots hold the terms in use; a proposed term waits in the next."""
 
-    terms: Floats  # (slots, fields)
+    terms: Terms  # (slots,)
     columns: Floats  # (slots, rows)
     covariance: Floats  # (slots, slots) of the coefficients, over the noise variance
     mean: Floats  # (slots,) as are the rest
@@ -25,8 +25,8 @@ class State(NamedTuple):
     gain: Floats  # covariance @ overlap
 
     @classmethod
-    def empty(cls, slots: int, arms: int, rows: int) -> "State":
-        tables = (np.zeros((slots, width)) for width in (ARMS + arms, rows, slots))
+    def empty(cls, slots: int, rows: int) -> "State":
+        tables = np.zeros(slots, TERM), np.zeros((slots, rows)), np.zeros((slots, slots))
         return cls(*tables, *np.zeros((6, slots)))
 
 
@@ -72,12 +72,12 @@ def _overlaps(columns: Floats, count: int, start: int, end: int, overlap: Floats
 def weigh(data: Data, state: State, count: int) -> tuple[float, float]:
     """The proposed column's squared length beyond the others, and its product with the residual."""
     term, column = state.terms[count], state.columns[count]
-    build(data, term, column, 1.0)
+    build(data, term, column, True)
     first, last = 0, len(data.starts) - 1
-    if term[ROLE] == ONLY:
-        while not term[ARMS + first]:
+    if term.role == ONLY:
+        while not term.arms[first]:
             first += 1
-        while not term[ARMS + last - 1]:
+        while not term.arms[last - 1]:
             last -= 1
     start, end = data.starts[first], data.starts[last]
     part, overlap = column[start:end], state.overlap[:count]
@@ -114,7 +114,7 @@ def remove(state: State, count: int, index: int) -> None:
     copy(covariance[last][:count], covariance[index])
     for other in range(count):
         covariance[other, index] = covariance[other, last]
-    copy(state.terms[last], state.terms[index])
+    state.terms[index] = state.terms[last]
     copy(state.columns[last], state.columns[index])
     for values in (state.norms, state.mean, state.moment, state.variance):
         values[index] = values[last]

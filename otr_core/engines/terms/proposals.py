@@ -7,11 +7,30 @@ from numpy.random import random
 from otr_core.basics.arrays import Floats
 from otr_core.engines.compiled import kernel
 from otr_core.engines.terms import columns as at
-from otr_core.engines.terms.columns import Data, build, factor_of, members
+from otr_core.engines.terms.columns import Data, Factor, Term, Terms, build, members
 from otr_core.engines.terms.posterior import State, add, copy
-from otr_core.engines.terms.prior import FIRST_EFFECT, LINE_SHARE, TRIPLE_SHARE
+from otr_core.engines.terms.prior import A_PRODUCT, FIRST_EFFECT, LINE_SHARE, TRIPLE_SHARE
 
+# A factor is new as if this many terms, that hold nothing to borrow, stood beside the real ones.
+NEW_AXES, NEW_AXES_PER_TERM, NEW_CURVES = 3, 0.5, 4
 CURVES = np.repeat([at.STEP, at.SIGN, at.RAMP, at.BEND, at.BUMP], [3, 1, 2, 3, 2])
+LEAST_SLOPE, SLOPE_RANGE, BUMP_SLOPE_RANGE = 0.35, 7.0, 3.5  # log-uniform, per standard deviation
+RANK_REACH = 0.48  # a knot's rank is triangular about ½
+WIDEST_SHIFT, SHIFT_RANGE = 0.5, 0.03  # of a rank; log-uniform
+
+KEEP_CURVE = 0.3  # of the borrowed curves; the rest lend only their axis
+KEEP_ARMS = 0.7  # of the borrowed effects
+EFFECT_SHARE = 0.6  # of the sets of arms drawn for a term that exists
+TOGGLE_PER_ARM, MOST_TOGGLES = 0.06, 0.5  # of the changes to an effect among three or more arms
+SCOUTED_LINE, SCOUTED_STEP = 0.7, 0.4  # of a scout's new parents, and of the curves it adds
+
+# Each choice, then how often it is made.
+ONE_PROGRAM, HALF_THE_ARMS, ONE_ARM = range(3)
+WITH_PROGRAMS, WITHOUT_PROGRAMS = np.array([[0.7, 0.15, 0.15], [0, 0.35, 0.65]])
+NEW_ARMS, ADD_FACTOR, DROP_FACTOR, NEW_FACTOR, NEW_CURVE, SHIFT, STRETCH = range(7)
+CHANGES = np.array([0.12, 0.12, 0.12, 0.06, 0.18, 0.25, 0.15])
+A_TERM, A_TERM_ON_NEW_ARMS, NO_PARENT, A_NEW_FACTOR = range(4)
+PARENTS, FIRST_PARENTS = np.array([[0.25, 0.35, 0.25, 0.15], [0, 0, 0.625, 0.375]])
 
 
 @kernel()
@@ -20,121 +39,127 @@ def below(count: int) -> int:
 
 
 @kernel()
-def _place(data: Data, factor: Floats, rank: float) -> None:
-    factor[at.RANK] = rank = min(max(rank, 0.0), 0.999999)
-    factor[at.KNOT] = data.knots[int(factor[at.AXIS]), int(rank * data.knots.shape[1])]
+def pick(shares: Floats) -> int:
+    """A position, drawn by `shares`, which sum to 1."""
+    left = random()
+    for index in range(len(shares) - 1):
+        left -= shares[index]
+        if left < 0:
+            return index
+    return len(shares) - 1
 
 
 @kernel()
-def _borrow(others: Floats, fresh: float, factor: Floats) -> bool:
-    """Copy a factor of another term, unless one of `fresh` imagined terms is drawn instead."""
-    if random() * (len(others) + fresh) >= len(others):
-        return False
-    term = others[below(len(others))]
-    copy(factor_of(term, below(int(term[at.ORDER]))), factor)
-    return True
+def _place(data: Data, factor: Factor, rank: float) -> None:
+    factor.rank = min(max(rank, 0.0), 0.999999)
+    factor.knot = data.knots[factor.axis, int(factor.rank * data.knots.shape[1])]
 
 
 @kernel()
-def _reshape(others: Floats, factor: Floats, lines: float) -> None:
-    """A line with chance `lines`, or else a curve of any side and width."""
-    shape = CURVES[below(len(CURVES))]
+def _reshape(others: Terms, factor: Factor, lines: float) -> None:
+    """A line with probability `lines`, or else a curve of any side and width."""
+    curve = CURVES[below(len(CURVES))]
     for _ in range(2):
-        drawn = int(random() * (len(others) + 4))
+        drawn = below(len(others) + NEW_CURVES)
         if drawn < len(others):
-            known = factor_of(others[drawn], below(int(others[drawn, at.ORDER])))[at.SHAPE]
-            shape = shape if known == at.LINE else int(known)
-    factor[at.SHAPE] = at.LINE if random() < lines else shape
-    steepness = 0.35 * (3.5 if shape == at.BUMP else 7.0) ** random()
-    factor[at.SLOPE] = steepness if random() < 0.5 else -steepness
+            known = others[drawn].factors[below(others[drawn].order)].curve
+            curve = curve if known == at.LINE else known
+    factor.curve = at.LINE if random() < lines else curve
+    steepness = LEAST_SLOPE * (BUMP_SLOPE_RANGE if curve == at.BUMP else SLOPE_RANGE) ** random()
+    factor.slope = steepness if random() < 0.5 else -steepness
 
 
 @kernel()
 def _central_rank() -> float:
-    return 0.02 + 0.48 * (random() + random())
+    return 0.5 + RANK_REACH * (random() + random() - 1)
 
 
 @kernel()
-def _draw_factor(data: Data, others: Floats, factor: Floats, lines: float) -> None:
-    line = random() < lines
-    if not _borrow(others, 3 + 0.5 * len(others), factor):
-        factor[at.AXIS] = below(len(data.positions))
-    elif not line and factor[at.SHAPE] != at.LINE and random() < 0.3:
-        factor[at.SLOPE] *= 1.0 if random() < 0.5 else -1.0
-        return
+def _draw_factor(data: Data, others: Terms, term: Term, index: int, lines: float) -> None:
+    line, factor = random() < lines, term.factors[index]
+    if random() * (NEW_AXES + (1 + NEW_AXES_PER_TERM) * len(others)) >= len(others):
+        factor.axis = below(len(data.positions))
+    else:
+        lender = others[below(len(others))]
+        term.factors[index] = lender.factors[below(lender.order)]
+        if not line and factor.curve != at.LINE and random() < KEEP_CURVE:
+            factor.slope *= 1.0 if random() < 0.5 else -1.0
+            return
     _reshape(others, factor, 1.0 * line)
     _place(data, factor, _central_rank())
 
 
 @kernel()
-def _draw_arms(data: Data, others: Floats, term: Floats, effect: bool) -> None:
+def _draw_arms(data: Data, others: Terms, term: Term, effect: bool) -> None:
     """The arms of another effect, those of one program, a random half, or a single arm."""
-    term[at.ROLE] = at.SHARED if not effect else at.CONTRAST if random() < 0.5 else at.ONLY
+    term.role = at.SHARED if not effect else at.CONTRAST if random() < 0.5 else at.ONLY
     if not effect:
         return
     if len(others):
         known = others[below(len(others))]
-        if known[at.ROLE] != at.SHARED and random() < 0.7:
-            term[at.ROLE] = known[at.ROLE]
-            copy(known[at.ARMS :], term[at.ARMS :])
+        if known.role != at.SHARED and random() < KEEP_ARMS:
+            term.role = known.role
+            copy(known.arms, term.arms)
             return
-    (arms, programs), how = data.programs.shape, random()
-    program = below(programs)
+    arms, programs = data.programs.shape
+    how, program = pick(WITH_PROGRAMS if programs else WITHOUT_PROGRAMS), below(programs)
     for arm in range(arms):
-        if programs and how < 0.7:
-            term[at.ARMS + arm] = data.programs[arm, program]
+        if how == ONE_PROGRAM:
+            term.arms[arm] = data.programs[arm, program] > 0
         else:
-            term[at.ARMS + arm] = arms > 3 and 0.5 < how < 0.85 and random() < 0.5
+            term.arms[arm] = how == HALF_THE_ARMS and arms > 3 and random() < 0.5
     if not members(term):
-        term[at.ARMS + below(arms)] = 1.0
+        term.arms[below(arms)] = True
 
 
 @kernel()
-def draw_term(data: Data, others: Floats, term: Floats, kind: int) -> None:
+def draw_term(data: Data, others: Terms, term: Term, kind: int) -> None:
     """A term of one kind, from the prior."""
     _draw_arms(data, others, term, kind >= FIRST_EFFECT)
-    term[at.ORDER] = 1 if kind % 3 < 2 else 3 if random() < TRIPLE_SHARE else 2
-    for index in range(int(term[at.ORDER])):
-        _draw_factor(data, others, factor_of(term, index), (1.0, 0.0, LINE_SHARE)[kind % 3])
+    form = kind % FIRST_EFFECT
+    term.order = 1 if form != A_PRODUCT else 3 if random() < TRIPLE_SHARE else 2
+    for index in range(term.order):
+        _draw_factor(data, others, term, index, (1.0, 0.0, LINE_SHARE)[form])
 
 
 @kernel()
-def alter(data: Data, others: Floats, term: Floats) -> float:
+def alter(data: Data, others: Terms, term: Term) -> float:
     """Change one thing about a term. Returns the prior odds that the proposal leaves unpaid."""
-    order, arms, move = int(term[at.ORDER]), len(data.programs), random()
-    factor = factor_of(term, below(order))
-    if arms > 2 and term[at.ROLE] != at.SHARED and random() < min(0.06 * arms, 0.5):
-        before, arm = members(term), at.ARMS + below(arms)
-        term[arm] = 1 - term[arm]
+    arms, change, index = len(data.programs), pick(CHANGES), below(term.order)
+    factor, toggles = term.factors[index], min(TOGGLE_PER_ARM * arms, MOST_TOGGLES)
+    if arms > 2 and term.role != at.SHARED and random() < toggles:
+        before, arm = members(term), below(arms)
+        term.arms[arm] = not term.arms[arm]
         after = members(term)
         return 0.0 if after == 0 else 0.5 if before == 1 else 2.0 if after == 1 else 1.0
-    if move < 0.12:
-        _draw_arms(data, others, term, random() < 0.6)
-    elif move < 0.24 and order < at.MOST_FACTORS:
-        _draw_factor(data, others, factor_of(term, order), LINE_SHARE)
-        term[at.ORDER] += 1
-    elif 0.24 <= move < 0.36 and order > 1:
-        copy(factor_of(term, order - 1), factor)
-        term[at.ORDER] -= 1
-    elif 0.36 <= move < 0.42:
-        _draw_factor(data, others, factor, LINE_SHARE)
-    elif 0.42 <= move < 0.6:
-        if factor[at.SHAPE] == at.LINE:
+    if change == NEW_ARMS:
+        _draw_arms(data, others, term, random() < EFFECT_SHARE)
+    elif change == ADD_FACTOR and term.order < at.MOST_FACTORS:
+        _draw_factor(data, others, term, term.order, LINE_SHARE)
+        term.order += 1
+    elif change == DROP_FACTOR and term.order > 1:
+        term.order -= 1
+        term.factors[index] = term.factors[term.order]
+    elif change == NEW_FACTOR:
+        _draw_factor(data, others, term, index, LINE_SHARE)
+    elif change == NEW_CURVE:
+        if factor.curve == at.LINE:
             _place(data, factor, _central_rank())
         _reshape(others, factor, LINE_SHARE)
-    elif move >= 0.6 and factor[at.SHAPE] != at.LINE:
-        rank, slope = factor[at.RANK], factor[at.SLOPE] * np.exp(random() - 0.5)
-        _place(data, factor, rank + (random() - 0.5) * 0.5 * 0.03 ** random())
-        if move > 0.85 and 0.25 < abs(slope) < 5:
-            factor[at.SLOPE] = slope
-        return (0.52 - abs(factor[at.RANK] - 0.5)) / (0.52 - abs(rank - 0.5))
+    elif change in (SHIFT, STRETCH) and factor.curve != at.LINE:
+        rank, slope = factor.rank, factor.slope * np.exp(random() - 0.5)
+        _place(data, factor, rank + (random() - 0.5) * WIDEST_SHIFT * SHIFT_RANGE ** random())
+        if change == STRETCH and 0.25 < abs(slope) < 5:
+            factor.slope = slope
+        # The triangular prior, widened so that no rank is ruled out.
+        return (1 - RANK_REACH - abs(factor.rank - 0.5)) / (1 - RANK_REACH - abs(rank - 0.5))
     else:
         return 0.0
     return 1.0
 
 
 @kernel()
-def _best_step(data: Data, slope: Floats, mass: Floats, factor: Floats) -> None:
+def _best_step(data: Data, slope: Floats, mass: Floats, factor: Factor) -> None:
     """Set the axis and rank of the step that best fits `slope` / `mass`, weighted by `mass`."""
     histogram, best = np.empty((at.BINS, 2)), -1.0
     for axis in range(len(data.bins)):
@@ -153,36 +178,35 @@ def _best_step(data: Data, slope: Floats, mass: Floats, factor: Floats) -> None:
             share = left_mass / total_mass
             merit = (left - total * share) ** 2 / (share * (1 - share) + 0.01)
             if merit > best * (1 + 1e-6):
-                best, factor[at.AXIS], factor[at.RANK] = merit, axis, (code + 1) / at.BINS
+                best, factor.axis, factor.rank = merit, axis, (code + 1) / at.BINS
 
 
 @kernel()
-def scout(data: Data, state: State, count: int, others: Floats) -> None:
-    """Propose a product, or none, times a curve on whichever axis best fits the residual."""
+def scout(data: Data, state: State, count: int, others: Terms) -> None:
+    """Propose a parent product, or none, times a curve on whichever axis best fits the residual."""
     term, parent, residual = state.terms[count], state.columns[count], state.columns[count + 1]
-    how = random() if len(others) else 0.6 + 0.4 * random()
-    if how < 0.6:
-        copy(others[below(len(others))], term)
-        order = int(term[at.ORDER])
-        if order == at.MOST_FACTORS or (order == 2 and random() < 0.5):
-            copy(factor_of(term, order - 1), factor_of(term, below(order)))
-            term[at.ORDER] -= 1
+    how = pick(PARENTS if len(others) else FIRST_PARENTS)
+    if how in (A_TERM, A_TERM_ON_NEW_ARMS):
+        state.terms[count] = others[below(len(others))]
+        if term.order == at.MOST_FACTORS or (term.order == 2 and random() < 0.5):
+            term.factors[below(term.order)] = term.factors[term.order - 1]
+            term.order -= 1
     else:
-        term[at.ORDER] = how > 0.85
-        _draw_factor(data, others, factor_of(term, 0), 0.7)
-    if how > 0.25:
-        _draw_arms(data, others, term, random() < 0.6)
-    build(data, term, parent, 1.0 * (how > 0.85))
+        term.order = int(how == A_NEW_FACTOR)
+        _draw_factor(data, others, term, 0, SCOUTED_LINE)
+    if how != A_TERM:
+        _draw_arms(data, others, term, random() < EFFECT_SHARE)
+    build(data, term, parent, how == A_NEW_FACTOR)
     copy(data.target, residual)
     for other in range(count):
         add(residual, -state.mean[other], state.columns[other])
     for i in range(len(parent)):
         residual[i] *= parent[i]
         parent[i] *= parent[i]
-    factor = factor_of(term, int(term[at.ORDER]))
+    factor = term.factors[term.order]
     _best_step(data, residual, parent, factor)
-    _place(data, factor, factor[at.RANK])
+    _place(data, factor, factor.rank)
     _reshape(others, factor, LINE_SHARE)
-    if random() < 0.4:
-        factor[at.SHAPE] = at.STEP
-    term[at.ORDER] += 1
+    if random() < SCOUTED_STEP:
+        factor.curve = at.STEP
+    term.order += 1

@@ -11,12 +11,13 @@ from numpy.random import random
 from otr_core.basics.arrays import Floats
 from otr_core.engines.compiled import kernel
 from otr_core.engines.terms import posterior, prior
-from otr_core.engines.terms.columns import ARMS, ROLE, SHARED, SIZE, Data, loading, members
-from otr_core.engines.terms.posterior import SPARE, State, copy, dot
+from otr_core.engines.terms.columns import SHARED, Data, Terms, loading, members
+from otr_core.engines.terms.posterior import SPARE, State, dot
 from otr_core.engines.terms.prior import KINDS, VARIANCES, kind_of, tally
 from otr_core.engines.terms.proposals import alter, below, draw_term, scout
 
 JUMP_SHARE = 0.5  # of the steps add or remove a term
+STEPS_PER_SCOUT, STEPS_PER_SCOUTED_AXIS = 20, 2  # a scout reads every axis
 FEWEST_ROWS = 3
 LEAST_NOISE = 1e-7  # of the response's variance
 
@@ -36,7 +37,7 @@ def _propose(data: Data, state: State, count: int, kinds: Floats) -> tuple[bool,
     """Whether a term waits to come in, which one is to go (or -1), and the proposal's odds."""
     fixed, axes, move, kind = len(data.starts), len(data.positions), random(), below(KINDS)
     others, term, old, odds = state.terms[fixed:count], state.terms[count], -1, 0.0
-    if move < 1 / (20 + 2 * axes):  # scouting reads every axis, so it is rarer when they are many
+    if move < 1 / (STEPS_PER_SCOUT + STEPS_PER_SCOUTED_AXIS * axes):
         scout(data, state, count, others)
         odds = 1 / axes / (kinds[kind_of(term)] + 1)
     elif move < JUMP_SHARE and random() < 0.5:
@@ -50,10 +51,10 @@ def _propose(data: Data, state: State, count: int, kinds: Floats) -> tuple[bool,
         return False, old, kinds[kind]
     elif len(others):
         old = fixed + below(len(others))
-        copy(state.terms[old], term)
+        state.terms[count] = state.terms[old]
         odds = alter(data, others, term)
     full = old < 0 and count + SPARE >= len(state.terms)
-    every_arm = term[ROLE] != SHARED and members(term) == fixed - 1
+    every_arm = term.role != SHARED and members(term) == fixed - 1
     return True, old, 0.0 if full or every_arm else odds
 
 
@@ -76,15 +77,17 @@ def _rests_on_few(column: Floats, norm: float) -> bool:
 
 
 @kernel()
-def walk(data: Data, state: State, count: int, every: int, draws: Floats, seed: int) -> int:
+def walk(
+    data: Data, state: State, count: int, every: int, draws: Terms, coefficients: Floats, seed: int
+) -> int:
     """Walk on from the first `count` terms, of which 1 + arms stay put. Returns the new count.
 
-    After each `every` steps the terms are written to the next table of `draws` (draws, slots,
-    fields), with loading × coefficient for each arm in place of the 0 or 1.
+    After each `every` steps the terms are written to the next row of `draws` (draws, slots), and
+    their multiples under each arm to `coefficients` (draws, slots, arms).
     """
     np.random.seed(seed)
     terms, fixed, squares = state.terms, len(data.starts), dot(data.target, data.target)
-    kinds, sizes, chances = np.zeros(KINDS), np.zeros((2, len(VARIANCES))), np.zeros(len(VARIANCES))
+    kinds, sizes, by_size = np.zeros(KINDS), np.zeros((2, len(VARIANCES))), np.zeros(len(VARIANCES))
     for index in range(count):
         novelty, score = posterior.weigh(data, state, index)
         posterior.insert(state, index, novelty, score)
@@ -106,7 +109,7 @@ def walk(data: Data, state: State, count: int, every: int, draws: Floats, seed: 
                 tally(terms[old], kinds, sizes, -1.0)
                 spread, mean = state.covariance[old, old], state.mean[old]
                 held = max(1 / spread - 1 / state.variance[old], 0.0)
-                evidence -= prior.support(sizes, terms[old], held, mean / spread / noise, chances)
+                evidence -= prior.support(sizes, terms[old], held, mean / spread / noise, by_size)
                 own += state.gain[old] ** 2 / spread
                 pull += state.gain[old] * mean / spread
             if not adding:
@@ -114,7 +117,7 @@ def walk(data: Data, state: State, count: int, every: int, draws: Floats, seed: 
             elif _is_redundant(state, count, old, own):
                 odds = 0.0
             else:
-                evidence += prior.support(sizes, term, own, pull / noise, chances)
+                evidence += prior.support(sizes, term, own, pull / noise, by_size)
                 if old >= 0:
                     odds *= prior.intensity(kinds, term) / prior.intensity(kinds, terms[old])
                 else:
@@ -125,8 +128,8 @@ def walk(data: Data, state: State, count: int, every: int, draws: Floats, seed: 
                 adding and _rests_on_few(state.columns[count], state.norms[count])
             ):
                 if adding:
-                    term[SIZE] = size = _draw(chances)
-                    state.variance[count] = VARIANCES[size]
+                    term.magnitude = _draw(by_size)
+                    state.variance[count] = VARIANCES[term.magnitude]
                     tally(term, kinds, sizes, 1.0)
                     posterior.insert(state, count, novelty, score)
                     count += 1
@@ -137,9 +140,9 @@ def walk(data: Data, state: State, count: int, every: int, draws: Floats, seed: 
                 tally(terms[old], kinds, sizes, 1.0)
 
         if step % every == 0:
+            draw, arms = step // every - 1, fixed - 1
             for index in range(count):
-                drawn = draws[step // every - 1, index]
-                copy(terms[index], drawn)
-                for arm in range(fixed - 1):
-                    drawn[ARMS + arm] = loading(terms[index], arm) * state.mean[index]
+                draws[draw, index] = term = terms[index]
+                for arm in range(arms):
+                    coefficients[draw, index, arm] = loading(term, arm, arms) * state.mean[index]
     return count
