@@ -1,5 +1,6 @@
 """Four kinds of regression behind one call, for any quadratic loss with several outputs."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -62,7 +63,7 @@ def regress(
 def _ridge(
     features: Features, loss: Quadratic, start: Floats, fold: Ints, curved: bool, run: Run
 ) -> Linear:
-    """The change to `start`, with the penalty that does best in cross-validation."""
+    """The change to `start`, as lines or as splines."""
     outputs, x, gradient = loss.outputs, features.values, loss.slopes(start)[0]
     most, basis = MOST_SLOPES // outputs, Basis.linear(features)
     most //= 1 + curved * len(KNOTS)
@@ -70,26 +71,43 @@ def _ridge(
     if curved:
         basis = _with_hinges(basis, x)
     sizes = np.r_[np.where(basis.term == Term.HINGE, HINGE_PENALTY**-0.5, 1), 1e3]
-    slopes = len(sizes) * outputs
-    grams, moments = np.zeros((FOLDS, slopes, slopes)), np.zeros((FOLDS, slopes))
-    for index in range(FOLDS):
+
+    def design(rows: Ints) -> Floats:
+        return np.column_stack([basis.expand(x[rows]), np.ones(len(rows))]) * sizes
+
+    best = tuned_ridge(design, loss, gradient, fold, PENALTIES, run) * sizes[:, None]
+    return Linear(basis, best[:-1], best[-1])
+
+
+def tuned_ridge(
+    design: Callable[[Ints], Floats],
+    loss: Quadratic,
+    gradient: Floats,
+    fold: Ints,
+    penalties: Floats,
+    run: Run,
+) -> Floats:
+    """(columns, outputs) under the penalty that does best in cross-validation. `design(rows)` is
+    built a block at a time, and `gradient` (rows, outputs) is that of the loss at the start."""
+    size, folds = design(np.arange(1)).shape[1] * loss.outputs, fold.max() + 1
+    grams, moments = np.zeros((folds, size, size)), np.zeros((folds, size))
+    for index in np.unique(fold):
         members = np.flatnonzero(fold == index)
         for rows in np.array_split(members, len(members) // BLOCK_ROWS + 1):
-            run.report(index / FOLDS)
-            design = np.column_stack([basis.expand(x[rows]), np.ones(len(rows))]) * sizes
-            grams[index] += loss.take(rows).gram(design)
-            moments[index] += (design.T @ gradient[rows]).ravel()
+            run.report(index / folds)
+            grams[index] += loss.take(rows).gram(block := design(rows))
+            moments[index] += (block.T @ gradient[rows]).ravel()
 
     def path(gram: Floats, moment: Floats) -> Floats:
+        run.report(1)
         spectrum, axes = np.linalg.eigh(gram)
-        return (moment @ axes / (spectrum.clip(0) + PENALTIES[:, None])) @ axes.T
+        return (moment @ axes / (spectrum.clip(0) + penalties[:, None])) @ axes.T
 
-    errors, whole = np.zeros(len(PENALTIES)), (grams.sum(0), moments.sum(0))
+    errors, whole = np.zeros(len(penalties)), (grams.sum(0), moments.sum(0))
     for gram, moment in zip(grams, moments, strict=True):
         trials = path(whole[0] - gram, whole[1] - moment)
         errors += ((trials @ gram / 2 - moment) * trials).sum(1)
-    best = path(*whole)[errors.round(6).argmin()].reshape(-1, outputs) * sizes[:, None]
-    return Linear(basis, best[:-1], best[-1])
+    return path(*whole)[errors.round(6).argmin()].reshape(-1, loss.outputs)
 
 
 def _with_hinges(basis: Basis, x: Floats) -> Basis:

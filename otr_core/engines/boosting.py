@@ -1,15 +1,19 @@
-"""Gradient boosting with a value per output in each leaf, stopped on held-out rows."""
+"""Gradient boosting with a value per output in each leaf, stopped on held-out rows.
+
+Kept because scikit-learn's takes neither several outputs nor the R-loss.
+"""
 
 import numpy as np
 
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.run import Run
 from otr_core.engines.grower import Binned, Grown, as_trees, grow, leaves
-from otr_core.engines.losses import Loss
+from otr_core.engines.losses import Quadratic
 from otr_core.rules.trees import Trees
 
 HELD_SHARE = 0.2
 MARGIN = 4  # rows' worth of held-out loss that the trees must save: a likelihood ratio of about 7
+PENALTY = 10.0  # on a leaf's value, in rows
 MOST_ROWS_PER_TREE = 30_000
 
 
@@ -21,7 +25,7 @@ def held_out(cluster: Ints, rng: np.random.Generator) -> Bools:
 
 def boost(
     binned: Binned,
-    loss: Loss,
+    loss: Quadratic,
     start: Floats,
     held: Bools,
     rng: np.random.Generator,
@@ -31,7 +35,6 @@ def boost(
     rate: float = 0.15,
     rounds: int = 150,
     patience: int = 10,
-    penalty: float = 10.0,
 ) -> tuple[Trees | None, Floats]:
     """The trees to add to `start` (rows, outputs), if any help, and the sum on the rows."""
     training, tries = np.flatnonzero(~held), max(len(binned.codes) // 2, 4)
@@ -47,20 +50,10 @@ def boost(
         run.report(len(grown) / rounds)
         rows = training[rng.random(len(training)) < share]
         gradient, curvature = loss.take(rows).slopes(predictions[rows])
-        tree = grow(
-            binned,
-            rows,
-            gradient,
-            curvature,
-            rng,
-            depth=depth,
-            tries=tries,
-            penalty=penalty,
-            least=penalty / 2,
-        )
+        tree = grow(binned, rows, gradient, curvature, rng, depth, tries, PENALTY, PENALTY / 2)
         outputs = start.shape[1]
         grown.append(tree)
-        values.append(rate * tree.sums[:, :outputs] / (tree.sums[:, outputs:] + penalty))
+        values.append(rate * tree.sums[:, :outputs] / (tree.sums[:, outputs:] + PENALTY))
         predictions = predictions + values[-1].take(leaves(tree, binned.codes), axis=0)
         if (current := judge.values(predictions[judged]).sum()) < least * (1 - 1e-9):
             least, kept, best = current, len(grown), predictions

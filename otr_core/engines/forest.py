@@ -29,7 +29,7 @@ def honest_forest(
     """Batches of trees, whose sum is the average tree's change to `start` (outputs,)."""
     gradient, curvature = loss.slopes(start)
     per_row = curvature.sum() / len(cluster) + 1e-12
-    tries = int(np.sqrt(len(binned.codes))) + 20
+    tries = min(int(np.sqrt(len(binned.codes))) + 20, max(2 * len(binned.codes) // 3, 1))
     present, member = np.unique(cluster, return_inverse=True)
     share = min(0.4, MOST_CELLS / loss.outputs**2 / len(cluster))
     grown, values = [], []
@@ -37,17 +37,8 @@ def honest_forest(
         run.report(done / trees)
         lot = rng.random(len(present))[member]
         growing, filling = np.flatnonzero(lot < share), np.flatnonzero(lot > 1 - share)
-        tree = grow(
-            binned,
-            growing,
-            gradient[growing],
-            curvature[growing],
-            rng,
-            depth=DEPTH,
-            tries=min(tries, max(2 * len(binned.codes) // 3, 1)),
-            penalty=per_row,
-            least=min_leaf * per_row,
-        )
+        slopes = gradient[growing], curvature[growing]
+        tree = grow(binned, growing, *slopes, rng, DEPTH, tries, per_row, min_leaf * per_row)
         leaf = leaves(tree, binned.codes.take(filling, axis=1))
         pull = SHRINKAGE * per_row / loss.outputs
         grown.append(tree)

@@ -1,4 +1,7 @@
-"""One histogram tree grower, with a value per output in each leaf, for boosting and forests."""
+"""One histogram tree grower, with a value per output in each leaf, for boosting and forests.
+
+The purity trees keep `greedy.py`: grown here, they give the best arm to fewer people.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -122,7 +125,6 @@ def _rank_levels(histogram: Floats, total: Floats, penalty: float, order: Ints) 
 @kernel()
 def _grow(
     binned: Binned,
-    rows: Ints,
     statistics: Floats,
     tree: Grown,
     depth: int,
@@ -132,6 +134,7 @@ def _grow(
     seed: int,
 ) -> int:
     np.random.seed(seed)
+    rows = np.arange(len(statistics))
     (columns, bins), width = binned.edges.shape, statistics.shape[1]
     histogram, left, order = np.empty((bins, width)), np.empty(width), np.empty(bins, np.int64)
     spans, deck = np.zeros((len(tree.left), 3), np.int64), np.arange(columns)
@@ -184,7 +187,6 @@ def grow(
     gradient: Floats,
     curvature: Floats,
     rng: np.random.Generator,
-    *,
     depth: int,
     tries: int,
     penalty: float,
@@ -195,30 +197,16 @@ def grow(
     `gradient` and `curvature` are (len(rows), outputs). Each node tries `tries` columns at random,
     and each leaf holds `least` curvature in all.
     """
-    capacity, statistics = (
-        min(2 ** (depth + 1), 2 * len(rows) + 1),
-        np.hstack([gradient, curvature]),
-    )
+    capacity = min(2 ** (depth + 1), 2 * len(rows) + 1)
+    statistics = np.ascontiguousarray(np.hstack([gradient, curvature]))
     tree = Grown(
         np.full(capacity, LEAF),
         np.zeros(capacity, np.int64),
         np.zeros((capacity, binned.edges.shape[1]), bool),
         np.zeros((capacity, statistics.shape[1])),
     )
-    seed = int(rng.integers(2**31))
-    statistics = np.ascontiguousarray(statistics)
-    chosen = binned._replace(codes=binned.codes.take(rows, axis=1))
-    nodes = _grow(
-        chosen,
-        np.arange(len(rows)),
-        statistics,
-        tree,
-        depth,
-        tries,
-        float(penalty),
-        float(least),
-        seed,
-    )
+    chosen, seed = binned._replace(codes=binned.codes.take(rows, axis=1)), int(rng.integers(2**31))
+    nodes = _grow(chosen, statistics, tree, depth, tries, float(penalty), float(least), seed)
     return Grown._make(array[:nodes] for array in tree)
 
 

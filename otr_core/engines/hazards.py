@@ -1,14 +1,15 @@
-"""Proportional hazards on a grid of times, with a baseline per arm."""
+"""Proportional hazards on a grid of times, with a baseline per arm. scikit-learn has none."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints
+from otr_core.engines.newton import Move, newton
 from otr_core.engines.regression import gram, solve
 from otr_core.rules.basis import Basis
 
-NEWTON_STEPS = 8
+NEWTON_STEPS = 12
 RIDGE = 4.0  # in events, on standardized terms
 WIDEST = 200  # terms; arm-by-covariate terms are added only within this
 
@@ -53,16 +54,23 @@ class Hazards(NamedTuple):
         def at_risk(values: Floats) -> Floats:
             return np.maximum(by_step(values)[:, ::-1].cumsum(1)[:, ::-1], 1e-300)
 
-        endings, coefficients = by_step(weight * ended), np.zeros(design.shape[1])
-        for _ in range(NEWTON_STEPS if design.shape[1] else 0):
-            risk = weight * _relative_risk(design, coefficients)
+        endings = by_step(weight * ended)
+
+        def loss(coefficients: Floats) -> float:
+            risk = _relative_risk(design, coefficients)
+            fit = (weight * ended) @ np.log(risk) - (endings * np.log(at_risk(weight * risk))).sum()
+            return RIDGE * coefficients @ coefficients / 2 - fit
+
+        def step(now: Floats, number: int) -> tuple[float, Move[Floats]]:
+            risk = weight * _relative_risk(design, now)
             expected = risk * (endings / at_risk(risk)).cumsum(1).take(cell)
-            gradient = design.T @ (weight * ended - expected) - RIDGE * coefficients
+            gradient = design.T @ (weight * ended - expected) - RIDGE * now
             centred = design - expected @ design / max(expected.sum(), 1e-300)
             change = solve(gram(centred, expected) + RIDGE * np.eye(len(gradient)), gradient)
-            coefficients += change / max(1, np.abs(design @ change).max() / 2)
-            if np.abs(change).max() < 1e-3:
-                break
+            return loss(now), lambda length: (now + length * change, loss(now + length * change))
+
+        most = NEWTON_STEPS if design.shape[1] else 0
+        coefficients = newton(np.zeros(design.shape[1]), step, most=most, tolerance=1e-3)
         # With no covariates this reproduces the Kaplan–Meier hazards, however many times are tied.
         crude = -np.log1p(-np.minimum(endings / at_risk(weight), 1 - 1e-9))
         mean_risk = at_risk(weight * _relative_risk(design, coefficients)) / at_risk(weight)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from otr_core.basics.arrays import Floats, Ints, Rows, one_hot
+from otr_core.basics.arrays import Floats, Rows
 from otr_core.engines.regression import gram, row_products, spread_over_arms
 
 
@@ -42,8 +42,9 @@ class Squares:
 
 
 @dataclass(frozen=True, eq=False)
-class Loaded:
-    """½ Σ weight × (target − loadings · predictions)², such as the R-loss."""
+class RLoss:
+    """½ Σ weight × (target − loadings · predictions)², where the loadings are the one-hot arm
+    less the propensities (Nie and Wager 2017)."""
 
     target: Floats  # (rows,)
     loadings: Floats  # (rows, outputs)
@@ -53,8 +54,8 @@ class Loaded:
     def outputs(self) -> int:
         return self.loadings.shape[1]
 
-    def take(self, rows: Rows) -> "Loaded":
-        return Loaded(self.target[rows], self.loadings[rows], self.weight[rows])
+    def take(self, rows: Rows) -> "RLoss":
+        return RLoss(self.target[rows], self.loadings[rows], self.weight[rows])
 
     def residuals(self, predictions: Floats) -> Floats:
         return self.target - (self.loadings * predictions) @ np.ones(self.outputs)
@@ -78,7 +79,7 @@ class Loaded:
         return size * (self.weight * size.sum(1))[:, None]
 
 
-Quadratic = Squares | Loaded
+Quadratic = Squares | RLoss
 
 
 def best_constant(loss: Quadratic, penalty: float = 1e-3) -> Floats:
@@ -86,33 +87,3 @@ def best_constant(loss: Quadratic, penalty: float = 1e-3) -> Floats:
     gradient = loss.slopes(np.zeros(loss.outputs))[0]
     hessian = loss.gram(np.ones((len(gradient), 1)))
     return np.linalg.solve(hessian + penalty * np.eye(loss.outputs), gradient.sum(0))
-
-
-def softmax(index: Floats) -> Floats:
-    # Reducing over a few long rows is much faster than over many short ones.
-    odds = np.ascontiguousarray(index.T)
-    odds = np.exp(odds - odds.max(0))
-    return (odds / odds.sum(0)).T
-
-
-@dataclass(frozen=True, eq=False)
-class LogLoss:
-    """−Σ weight × log chance of the label, where predictions are log odds."""
-
-    label: Ints
-    weight: Floats
-
-    def take(self, rows: Rows) -> "LogLoss":
-        return LogLoss(self.label[rows], self.weight[rows])
-
-    def values(self, predictions: Floats) -> Floats:
-        chance = softmax(predictions)[np.arange(len(self.label)), self.label]
-        return -self.weight * np.log(chance + 1e-12)
-
-    def slopes(self, predictions: Floats) -> tuple[Floats, Floats]:
-        chances, weight = softmax(predictions), self.weight[:, None]
-        gradient = weight * (one_hot(self.label, chances.shape[1]) - chances)
-        return gradient, weight * (2 * chances * (1 - chances) + 1e-3)
-
-
-Loss = Quadratic | LogLoss

@@ -1,12 +1,12 @@
-"""Weighted ridge and logistic regression. The intercept is never penalized."""
+"""Weighted least squares. The intercept is never penalized."""
+
+from functools import cache
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.special import expit
+from scipy.linalg import cho_factor, cho_solve, helmert
 
 from otr_core.basics.arrays import Floats
 
-NEWTON_STEPS = 50
 JITTER = 1e-10  # relative to the diagonal: keeps repeated columns solvable
 
 
@@ -36,39 +36,10 @@ def ridge(
     return coefficients, level - centre @ coefficients
 
 
-def logistic(
-    design: Floats, response: Floats, weight: Floats, penalty: Floats | float
-) -> tuple[Floats, float]:
-    """Coefficients and intercept that minimize the weighted log loss + ½ Σ penalty × coefficient².
-
-    The loss stays convex when single responses lie outside [0, 1], as adjusted outcomes do. Half
-    a row at the centre with response ½ keeps the intercept finite when all responses are alike.
-    """
-    centre = weight @ design / weight.sum()
-    rows = np.zeros((len(design) + 1, len(centre) + 1))
-    rows[:-1, :-1], rows[:, -1] = design - centre, 1
-    mean = weight @ response / weight.sum()
-    response, weight = np.r_[response - mean + np.clip(mean, 0, 1), 0.5], np.r_[weight, 0.5]
-    penalties = np.r_[np.broadcast_to(penalty, len(centre)), 0]
-
-    def loss(slopes: Floats) -> float:
-        index = rows @ slopes
-        return weight @ (np.logaddexp(0, index) - response * index) + penalties @ slopes**2 / 2
-
-    slopes = np.zeros(len(penalties))
-    current = loss(slopes)
-    for _ in range(NEWTON_STEPS):
-        chance = expit(rows @ slopes)
-        slope = rows.T @ (weight * (response - chance)) - penalties * slopes
-        step = solve(
-            gram(rows, weight * (chance * (1 - chance) + 1e-9)) + np.diag(penalties), slope
-        )
-        while (trial := loss(slopes + step)) > current and step @ slope > 1e-9:
-            step /= 2
-        slopes, current = slopes + step, trial
-        if step @ slope < 1e-7:
-            break
-    return slopes[:-1], float(slopes[-1] - centre @ slopes[:-1])
+@cache
+def contrasts(arms: int) -> Floats:
+    """(arms, arms − 1) orthogonal differences between arms, which favour none of them."""
+    return helmert(arms).T * np.sqrt(arms)
 
 
 def spread_over_arms(grams: Floats, loadings: Floats) -> Floats:

@@ -29,14 +29,14 @@ def budget_curves(
         gain = scale.gain(units.mean(gained))
         rows.append((strategy, units.mean(spent).value, gain.estimate, gain.low, gain.high))
 
-    worth = predicted[:, costs > 0] / costs[costs > 0]
-    useful = worth.max(1)[worth.max(1) > 0]
+    per_cost = predicted[:, costs > 0] / costs[costs > 0]
+    useful = per_cost.max(1)[per_cost.max(1) > 0]
     rates = np.quantile(useful, np.linspace(1, 0, POINTS)) * (1 + 1e-9) if len(useful) else []
     for rate in [*rates, 0]:
         arm = (predicted - rate * costs).argmax(1)
         add("By the rule", costs[arm], benefit[everyone, arm])
 
-    arm = np.flatnonzero(costs > 0)[np.where(np.isinf(worth), 0, worth).mean(0).argmax()]
+    arm = np.flatnonzero(costs > 0)[np.where(np.isinf(per_cost), 0, per_cost).mean(0).argmax()]
     outlook = (
         pd.Series(advised.predicted[:, base]).groupby(advised.block).rank(method="first", pct=True)
     )

@@ -8,13 +8,12 @@ from otr_core.basics.arrays import Floats
 from otr_core.basics.run import Run
 from otr_core.engines.boosting import boost, held_out
 from otr_core.engines.grower import Binned
-from otr_core.engines.losses import Loaded, best_constant
-from otr_core.engines.stacking import blend
-from otr_core.learners.meta import r_loss
+from otr_core.engines.losses import RLoss, best_constant
 from otr_core.learners.method import Method, Options
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part
-from otr_core.scoring.members import FEWEST_ROWS_TO_BOOST, PRIOR, Library
+from otr_core.scoring.ensemble.members import FEWEST_ROWS_TO_BOOST, PRIOR, Library
+from otr_core.scoring.ensemble.stacking import blend
 from otr_core.scoring.nuisances import member_predictions
 from otr_core.scoring.scores import Scores
 
@@ -27,7 +26,7 @@ MOST_CORRECTED_ROWS = 200_000
 
 
 def learn(scores: Scores, options: Options, run: Run) -> Model:
-    everyone, loss = np.ones(len(scores.arm), bool), r_loss(scores)
+    everyone, loss = np.ones(len(scores.arm), bool), scores.r_loss()
     members = scores.members or member_predictions(scores, everyone, run.part(0, 0))
     library = Library(scores, everyone, run)
     rows = library.problem.weight.mean() * len(everyone)
@@ -44,7 +43,7 @@ def learn(scores: Scores, options: Options, run: Run) -> Model:
 
 
 def _shares(
-    scores: Scores, members: dict[str, Floats], loss: Loaded, rows: float, run: Run
+    scores: Scores, members: dict[str, Floats], loss: RLoss, rows: float, run: Run
 ) -> dict[str, float]:
     """The weight of each member that earns one, from held-out errors in effect and response."""
     given = np.arange(len(scores.arm)), scores.arm
@@ -58,7 +57,7 @@ def _shares(
 
 
 def _corrections(
-    scores: Scores, model: Model, loss: Loaded, spread: float, run: Run
+    scores: Scores, model: Model, loss: RLoss, spread: float, run: Run
 ) -> tuple[Part, ...]:
     """Effects that the R-loss still finds. An outcome model that leaves a confounder half adjusted
     is biased; the R-loss, which uses the propensities too, is not."""

@@ -9,7 +9,7 @@ from msgspec import Meta
 from otr_core.basics.arrays import Floats, one_hot
 from otr_core.basics.run import Run
 from otr_core.engines.base_learners import Base, regress
-from otr_core.engines.losses import Loaded, Quadratic, Squares, best_constant
+from otr_core.engines.losses import Quadratic, Squares, best_constant
 from otr_core.learners.method import Method, Options
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part, Predictor
@@ -37,13 +37,6 @@ class ForestOptions(Options, frozen=True):
     min_leaf: Annotated[
         int, Meta(title="Smallest leaf", description="About this many people.", ge=1, le=10_000)
     ] = 5
-
-
-def r_loss(scores: Scores) -> Loaded:
-    """The response against the arm, each less what the covariates predict of it."""
-    chances = scores.propensities / scores.propensities.sum(1, keepdims=True)
-    residual = scores.response - (chances * scores.predictions).sum(1)
-    return Loaded(residual, one_hot(scores.arm, scores.arms) - chances, scores.units.weight)
 
 
 def _model(arms: int, predictors: Sequence[Predictor]) -> Model:
@@ -75,7 +68,7 @@ def s_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
     given, weight = one_hot(scores.arm, scores.arms), scores.units.weight
     # The shared part leaves the arms' own levels alone, or it would take up part of the effect.
     centred = scores.response - level
-    levels = best_constant(r_loss(scores), 1.0)
+    levels = best_constant(scores.r_loss(), 1.0)
     shared = _squares((centred - levels[scores.arm])[:, None], weight)
     predictors = regress(
         options.base, scores.features, shared, scores.units, run.part(0, 0.5), trees=TREES // 2
@@ -118,12 +111,12 @@ def x_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
     """Within each arm, regress its imputed advantage over every other arm. Each pair of arms then
     has two estimates, which are blended in favour of the one whose imputations are the better."""
     imputed = scores.response[:, None] - scores.predictions
-    chances, blended = scores.propensities, np.zeros_like(scores.predictions)
+    propensities, blended = scores.propensities, np.zeros_like(scores.predictions)
     for arm in range(scores.arms):
         others = np.arange(scores.arms) != arm
         fitted = _within_arm(scores, options.base, arm, imputed * others, run.part(0, 0.6))
         advantage = _model(scores.arms, fitted).predict(scores.features.values)
-        advantage *= chances / (chances + chances[:, [arm]]) / scores.arms
+        advantage *= propensities / (propensities + propensities[:, [arm]]) / scores.arms
         blended[:, arm] += advantage.sum(1)
         blended -= advantage
     # A saved rule has no propensities, so the blend is itself modelled.
@@ -131,7 +124,7 @@ def x_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
 
 
 def r_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
-    return _effects(scores, options.base, r_loss(scores), run)
+    return _effects(scores, options.base, scores.r_loss(), run)
 
 
 def dr_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
@@ -141,7 +134,7 @@ def dr_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
 
 def causal_forest(scores: Scores, options: ForestOptions, run: Run) -> Model:
     return _effects(
-        scores, "forest", r_loss(scores), run, trees=options.trees, min_leaf=options.min_leaf
+        scores, "forest", scores.r_loss(), run, trees=options.trees, min_leaf=options.min_leaf
     )
 
 

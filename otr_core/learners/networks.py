@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from otr_core.basics.arrays import Floats, Ints, one_hot
+from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.rounding import roundest_between
 from otr_core.basics.run import Run
@@ -123,15 +123,11 @@ def r_network(scores: Scores, options: CrossFittedOptions, run: Run) -> Model:
         emphasis += shares[task.group]
         parts.append(Part(network, 1 / len(members)))
     weight = task.weight * emphasis / np.bincount(task.group, task.weight)[task.group]
+    loss = replace(
+        scores.r_loss(), target=scores.response - expected, weight=weight / weight.mean()
+    )
     effects = effect_network(
-        task.basis,
-        x,
-        one_hot(scores.arm, scores.arms),
-        scores.propensities / scores.propensities.sum(1, keepdims=True),
-        scores.response - expected,
-        weight / weight.mean(),
-        scores.fold,
-        run.part(0.8, 1),
+        task.basis, x, loss, scores.propensities, scores.fold, run.part(0.8, 1)
     )
     return Model(scores.arms, (*parts, Part(effects)))
 

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from otr_core.basics.arrays import Floats
 from otr_core.basics.errors import InputError
 from otr_core.basics.run import Run
+from otr_core.engines.newton import Move, newton
+from otr_core.engines.regression import gram
 from otr_core.learners.method import Method, Options
 from otr_core.rules.basis import Basis
 from otr_core.rules.linear import Linear, Link, through
@@ -18,7 +20,6 @@ from otr_core.scoring.scores import Sample
 ROWS_PER_TERM = 4  # an arm with fewer is steadied by a ridge worth one row
 NEGLIGIBLE = 1e-7
 LOGIT_RIDGE = 0.05  # keeps coefficients finite when a covariate separates yes from no
-LARGEST_STEP = 4.0
 
 
 class QOptions(Options, frozen=True):
@@ -37,7 +38,10 @@ class QOptions(Options, frozen=True):
 
 
 def q_model(sample: Sample, options: QOptions, run: Run) -> Model:
-    """Least squares, or logistic regression, with a coefficient vector per arm."""
+    """Least squares, or logistic regression, with a coefficient vector per arm.
+
+    Kept because scikit-learn's logistic regression takes no pseudo-outcome beyond 0 and 1.
+    """
     if options.link == "logit" and not sample.is_probability:
         raise InputError("The logit link needs a yes/no outcome.")
     link: Link = "logit" if sample.is_probability and options.link != "identity" else "identity"
@@ -48,21 +52,34 @@ def q_model(sample: Sample, options: QOptions, run: Run) -> Model:
     least = LOGIT_RIDGE if link == "logit" else NEGLIGIBLE
     ridges = [1.0 if len(d) < ROWS_PER_TERM * d.shape[1] else least for d in designs]
 
-    coefficients = np.zeros((sample.arms, basis.width + 1))
-    for _ in range(1 if link == "identity" else 30):
+    arms = [
+        (d, sample.response[m] - level, sample.units.weight[m])
+        for d, m in zip(designs, members, strict=True)
+    ]
+
+    def solved(now: Floats) -> Floats:
         run.report(0)
         grams, moments = [], []
-        for design, rows, current in zip(designs, members, coefficients, strict=True):
-            mean, weight = through(link, design @ current), sample.units.weight[rows]
-            curvature = weight * (np.maximum(mean * (1 - mean), 1e-4) if link == "logit" else 1)
-            grams.append(design.T @ (design * curvature[:, None]))
-            gradient = design.T @ (weight * (sample.response[rows] - level - mean))
-            moments.append(grams[-1] @ current + gradient)
-        step = _solve(grams, moments, ridges, least, options.form == "interactions") - coefficients
-        size = np.abs(step).max()
-        coefficients += step * (min(1, LARGEST_STEP / (size + 1e-12)) if link == "logit" else 1)
-        if size < 1e-8:
-            break
+        for (design, response, weight), own in zip(arms, now, strict=True):
+            mean = through(link, design @ own)
+            curvature = np.maximum(mean * (1 - mean), 1e-4) if link == "logit" else 1
+            grams.append(gram(design, weight * curvature))
+            moments.append(grams[-1] @ own + design.T @ (weight * (response - mean)))
+        return _solve(grams, moments, ridges, least, options.form == "interactions")
+
+    def at(now: Floats) -> tuple[Floats, float]:
+        indices = ((design @ own, *rest) for (design, *rest), own in zip(arms, now, strict=True))
+        return now, sum(weight @ (np.logaddexp(0, i) - y * i) for i, y, weight in indices)
+
+    def step(now: Floats, number: int) -> tuple[float, Move[Floats]]:
+        change = solved(now) - now
+        return at(now)[1], lambda length: at(now + length * change)
+
+    start = np.zeros((sample.arms, basis.width + 1))
+    if link == "logit":
+        coefficients = newton(start, step, most=30, tolerance=1e-8, slack=start.size)
+    else:
+        coefficients = solved(start)
     linear = Linear(basis, coefficients[:, :-1].T.copy(), coefficients[:, -1] + level, link)
     return Model(sample.arms, (Part(linear, name="Regression"),))
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from otr_core.basics.arrays import Bools, Floats, Ints, one_hot
+from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.run import Run
 from otr_core.findings.rule import NotReweighted, Reweighted
@@ -57,7 +57,7 @@ def _learn(method: Method, scores: Scores, options: Options, run: Run) -> Model:
             done, held = number * FOLDS + index, fold == index
             model = fitted(boost, ~held, run.part(done / span, (done + 1) / span))
             predicted[held] = model.predict(scores.features.values[held])
-        loss = _r_loss(scores, predicted)
+        loss = scores.r_loss().residuals(predicted) ** 2
         return loss, np.bincount(group, units.weight * loss) / totals
 
     if len(totals) > 1:
@@ -78,10 +78,3 @@ def _learn(method: Method, scores: Scores, options: Options, run: Run) -> Model:
         model = fitted(kept, np.ones(len(group), bool), run.part(0.92, 1))
         note = Reweighted(float(1 - least / plain_losses.max())).note
     return structs.replace(model, notes=(*model.notes, note))
-
-
-def _r_loss(scores: Scores, predicted: Floats) -> Floats:
-    """(rows,) squared error that depends on the predicted effects alone, which decide the rule."""
-    residual = scores.response - (scores.propensities * scores.predictions).sum(1)
-    chances = scores.propensities / scores.propensities.sum(1, keepdims=True)
-    return (residual - ((one_hot(scores.arm, scores.arms) - chances) * predicted).sum(1)) ** 2

@@ -17,7 +17,7 @@ from otr_core.scoring.crossfit import rarity_limits
 from otr_core.tables.study import Stage
 
 LEAST_EXPECTED = 8  # people who would have got the arm, at its overall share
-# Poisson tail chances, small enough to allow for the node having been searched for.
+# Poisson tail probabilities, small enough to allow for the node having been searched for.
 SHOWN = 0.01
 BY_CHANCE = 1e-8
 DEPTH = 4
@@ -60,7 +60,7 @@ def _empty_nodes(tree: Trees, x: Floats, got: Bools, limit: float) -> Iterator[i
         depth = len(paths[node])
         return np.array([paths[other][:depth] == paths[node] for other in range(len(paths))])[leaf]
 
-    splits = [0] * bool(tree.feature[0] != LEAF)
+    splits = [] if tree.feature[0] == LEAF else [0]
     for parent in splits:  # grows as it is walked
         children = int(tree.left[parent]), int(tree.left[parent]) + 1
         for node, sibling in (children, children[::-1]):
@@ -74,7 +74,8 @@ def _empty_nodes(tree: Trees, x: Floats, got: Bools, limit: float) -> Iterator[i
                 if proven < SHOWN or cliff < BY_CHANCE:
                     yield node
                     continue
-            splits += [node] * bool(tree.feature[node] != LEAF)
+            if tree.feature[node] != LEAF:
+                splits.append(node)
 
 
 def _telling(features: Features, propensities: Floats) -> Ints:

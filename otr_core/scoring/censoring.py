@@ -1,4 +1,4 @@
-"""The doubly robust stand-in for a censored time, in discrete time so that ties are exact."""
+"""The doubly robust pseudo-outcome for a censored time, in discrete time so that ties are exact."""
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def uncensored(
     last_followed = step - had_event
 
     design, arm = hazard_design(sample.features, sample.arm, sample.arms), sample.arm
-    stand_in, completeness = np.empty((2, len(time)))
+    pseudo_outcome, completeness = np.empty((2, len(time)))
     for index in np.unique(sample.fold):
         run.report(0)
         weight = sample.units.weight * (sample.fold != index)
@@ -45,14 +45,14 @@ def uncensored(
         held = np.flatnonzero(sample.fold == index)
         for rows in np.array_split(held, len(held) // BLOCK_ROWS + 1):
             expected = _expected_beyond(events.of(design[rows], arm[rows]), times, horizon, measure)
-            stand_in[rows], completeness[rows] = augmented(
+            pseudo_outcome[rows], completeness[rows] = augmented(
                 value[rows],
                 complete[rows],
                 step[rows],
                 expected,
                 losses.of(design[rows], arm[rows]),
             )
-    return stand_in, completeness
+    return pseudo_outcome, completeness
 
 
 def _expected_beyond(hazard: Floats, times: Floats, horizon: float, measure: str) -> Floats:

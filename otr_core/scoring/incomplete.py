@@ -1,4 +1,4 @@
-"""Stands a complete response in for outcomes that are missing or censored."""
+"""A pseudo-outcome for outcomes that are missing or censored."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from otr_core.scoring.nuisances import class_probabilities, outcome_predictions
 from otr_core.scoring.scores import Sample
 from otr_core.tables.study import Study
 
-LEAST_CHANCE_OBSERVED = 0.05
+LEAST_RECORDED = 0.05
 
 
 def complete_outcome(study: Study, fold: Ints, run: Run) -> tuple[Floats, Floats]:
@@ -34,7 +34,7 @@ def complete_outcome(study: Study, fold: Ints, run: Run) -> tuple[Floats, Floats
         )
         return (values - scale.offset) / scale.factor, completeness
     with_arm = Features(np.c_[stage.features.values, arm], np.r_[stage.features.levels, arms])
-    chances = class_probabilities(with_arm, observed.astype(np.int64), 2, units.weight, fold, run)
-    completeness = observed / np.maximum(chances[:, 1], LEAST_CHANCE_OBSERVED)
+    recorded = class_probabilities(with_arm, observed.astype(np.int64), 2, units.weight, fold, run)
+    completeness = observed / np.maximum(recorded[:, 1], LEAST_RECORDED)
     expected = outcome_predictions(sample, observed, run)[np.arange(len(arm)), arm]
     return expected + completeness * (known - expected), completeness

@@ -6,13 +6,13 @@ import numpy as np
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints, one_hot
 from otr_core.basics.run import Run
-from otr_core.engines.stacking import blend
-from otr_core.scoring.class_models import class_models
-from otr_core.scoring.members import PRIOR, Library
+from otr_core.scoring.ensemble.members import PRIOR, Library
+from otr_core.scoring.ensemble.propensities import class_models
+from otr_core.scoring.ensemble.stacking import blend
 from otr_core.scoring.scores import Sample
 
 CLASS_PRIOR = np.array([2.0, 2.0, 1.0])  # for each of `class_models`
-LEAST_CLASS_SHARE = 0.1  # a sliver of a flat model would hide that a chance is nearly 0
+LEAST_CLASS_SHARE = 0.1  # a sliver of a flat model would hide that a probability is nearly 0
 
 
 def _folds(fold: Ints, run: Run) -> Iterator[tuple[Bools, Run]]:
@@ -24,7 +24,7 @@ def _folds(fold: Ints, run: Run) -> Iterator[tuple[Bools, Run]]:
 def class_probabilities(
     features: Features, label: Ints, classes: int, weight: Floats, fold: Ints, run: Run
 ) -> Floats:
-    """(rows, classes) the chance of each label given the features, from the other folds."""
+    """(rows, classes) the probability of each label given the features, from the other folds."""
     weight = weight * weight.sum() / (weight @ weight)
     candidates = np.full((len(CLASS_PRIOR), len(label), classes), 1 / classes, np.float32)
     for held, part in _folds(fold, run):
@@ -32,9 +32,11 @@ def class_probabilities(
             candidates[:, held] = class_models(features, label, classes, weight, held, part)
     errors = candidates - one_hot(label, classes).astype(np.float32)
     # A label tells as much as one number for each class but the last.
-    worth = weight * max(classes - 1, 1)
-    chances = _stack(candidates, errors, worth, fold, CLASS_PRIOR, LEAST_CLASS_SHARE, run)
-    return chances / chances.sum(1, keepdims=True)
+    information = weight * max(classes - 1, 1)
+    probabilities = _stack(
+        candidates, errors, information, fold, CLASS_PRIOR, LEAST_CLASS_SHARE, run
+    )
+    return probabilities / probabilities.sum(1, keepdims=True)
 
 
 def member_predictions(sample: Sample, observed: Bools, run: Run) -> dict[str, Floats]:
@@ -59,11 +61,9 @@ def stacked_predictions(
     candidates, weight = np.array(list(members.values())), sample.units.weight * observed
     fitted = candidates[:, np.arange(len(observed)), sample.arm]
     errors = np.where(observed, sample.response - fitted, 0)[:, :, None]
-    prior, worth = (
-        np.array([PRIOR[name] for name in members]),
-        weight * weight.sum() / (weight @ weight),
-    )
-    predictions = _stack(candidates, errors, worth, sample.fold, prior, 0, run)
+    prior = np.array([PRIOR[name] for name in members])
+    information = weight * weight.sum() / (weight @ weight)
+    predictions = _stack(candidates, errors, information, sample.fold, prior, 0, run)
     return predictions.clip(0, 1) if sample.is_probability else predictions
 
 
@@ -75,7 +75,7 @@ def outcome_predictions(sample: Sample, observed: Bools, run: Run) -> Floats:
 def _stack(
     candidates: np.ndarray,
     errors: np.ndarray,
-    worth: Floats,
+    information: Floats,
     fold: Ints,
     prior: Floats,
     least: float,
@@ -84,11 +84,11 @@ def _stack(
     """Blend (members, rows, outputs) candidates, each fold by the errors in the other folds."""
     folds, products = [held for held, _ in _folds(fold, run)], []
     for held in folds:
-        rooted = (errors[:, held] * np.sqrt(worth[held])[:, None]).reshape(len(errors), -1)
+        rooted = (errors[:, held] * np.sqrt(information[held])[:, None]).reshape(len(errors), -1)
         products.append(rooted @ rooted.T)
     stacked = np.empty(candidates.shape[1:])
     for index, held in enumerate(folds):
         others = np.delete(products, index, axis=0).sum(0)
-        shares = blend(others, worth[~held].sum(), prior, least, run.rng("stack"))
+        shares = blend(others, information[~held].sum(), prior, least, run.rng("stack"))
         stacked[held] = np.tensordot(shares, candidates[:, held], 1)
     return stacked

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from otr_core.basics.arrays import Features, Floats, Ints, Rows
+from otr_core.basics.arrays import Features, Floats, Ints, Rows, one_hot
 from otr_core.basics.units import Units
+from otr_core.engines.losses import RLoss
 from otr_core.rules.encoder import Input
 
 
@@ -41,6 +42,12 @@ class Scores(Sample):
     prices: Floats  # (arms,) subtracted from an arm's value when choosing; only trees need them
     # The models that `predictions` blends, by name, for the default method to weigh afresh.
     members: dict[str, Floats] = field(default_factory=dict)
+
+    def r_loss(self) -> RLoss:
+        """The response against the arm, each less what the covariates predict of it."""
+        propensities = self.propensities / self.propensities.sum(1, keepdims=True)
+        residual = self.response - (propensities * self.predictions).sum(1)
+        return RLoss(residual, one_hot(self.arm, self.arms) - propensities, self.units.weight)
 
     def take(self, rows: Rows) -> "Scores":
         by_row = ("arm", "response", "fold", "propensities", "predictions", "doubly_robust")

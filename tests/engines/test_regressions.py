@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 from scipy.special import expit, softmax
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 
-from otr_core.engines.losses import Loaded, LogLoss, Squares, best_constant
-from otr_core.engines.multinomial import multinomial
-from otr_core.engines.regression import logistic, ridge
+from otr_core.engines.hazards import RIDGE, Hazards
+from otr_core.engines.losses import RLoss, Squares, best_constant
+from otr_core.engines.regression import ridge
 from otr_core.engines.screening import strongest
-from otr_core.engines.sparse import SparsePrior
-from otr_core.engines.stacking import blend
+from otr_core.scoring.ensemble.multinomial import multinomial
+from otr_core.scoring.ensemble.sparse import SparsePrior
+from otr_core.scoring.ensemble.stacking import blend
 
 
 @pytest.fixture
@@ -16,22 +18,31 @@ def rng():
     return np.random.default_rng(0)
 
 
-def test_ridge_and_logistic_agree_with_scikit_learn(rng):
+def test_ridge_agrees_with_scikit_learn(rng):
     x, weight = rng.normal(size=(2000, 3)), rng.uniform(size=2000)
-    y = rng.binomial(1, expit(x[:, 0] - 1)).astype(float)
-    for ours, theirs in [(ridge, Ridge(alpha=2)), (logistic, LogisticRegression(C=0.5))]:
-        slopes, level = ours(x, y, weight, 2.0)
-        theirs.fit(x, y, weight)
-        np.testing.assert_allclose(
-            np.r_[slopes, level], np.r_[theirs.coef_.ravel(), theirs.intercept_], atol=0.005
-        )
+    y = rng.normal(x[:, 0] - 1)
+    theirs = Ridge(alpha=2).fit(x, y, weight)
+    np.testing.assert_allclose(np.r_[ridge(x, y, weight, 2.0)], [*theirs.coef_, theirs.intercept_])
 
 
-def test_logistic_takes_adjusted_and_constant_responses(rng):
-    x, weight = rng.normal(size=(20_000, 1)), np.ones(20_000)
-    slopes, level = logistic(x, rng.normal(expit(x[:, 0] + 0.5), 0.7), weight, 1.0)
-    assert (slopes[0], level) == pytest.approx((1, 0.5), abs=0.1)
-    assert -15 < logistic(x, 0 * weight, weight, 1.0)[1] < -8
+def test_the_cox_model_maximizes_breslows_partial_likelihood(rng):
+    arm, weight = rng.integers(2, size=300), rng.uniform(0.5, 2, 300)
+    x = rng.normal(size=(300, 3)) + arm[:, None] / 2
+    death = rng.geometric(expit(x @ [0.8, -0.5, 0] - 2 + arm / 2)) - 1
+    loss = rng.integers(12, size=300)
+    last, ended = np.minimum(death, loss), death <= loss
+    at_risk = (arm == arm[:, None]) & (last >= last[:, None])
+
+    def objective(slopes):
+        each = x @ slopes - np.log(at_risk @ (weight * np.exp(x @ slopes)))
+        return RIDGE * slopes @ slopes / 2 - (weight * ended) @ each
+
+    found = Hazards.fit(x, arm, last, ended, weight, (2, 12))
+    np.testing.assert_allclose(found.coefficients, minimize(objective, np.zeros(3)).x, atol=0.003)
+    plain = Hazards.fit(x[:, :0], arm, last, ended, weight, (2, 12)).of(x[:1, :0], arm[:1])[0]
+    own = weight * (arm == arm[0])
+    kaplan_meier = [own @ (ended & (last == t)) / (own @ (last >= t)) for t in range(6)]
+    np.testing.assert_allclose(plain[:6], kaplan_meier)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +61,7 @@ def test_multinomial_recovers_the_odds_whichever_class_is_first(rng):
     truth = softmax(x[:, :2] @ [[1, 0, -1], [0, 0.7, 0]] + [0, 0.5, -0.5], 1)
     label = (rng.uniform(size=(4000, 1)) > truth.cumsum(1)).sum(1)
     for order in ([0, 1, 2], [2, 0, 1]):
-        slopes, levels = multinomial(x, LogLoss(np.array(order)[label], np.ones(4000)), 3)
+        slopes, levels = multinomial(x, np.eye(3)[order][label], np.ones(4000))
         assert np.abs(softmax(x @ slopes + levels, 1)[:, order] - truth).mean() < 0.012
 
 
@@ -65,7 +76,7 @@ def test_each_quadratic_loss_agrees_with_its_own_derivatives(rng):
     slopes = rng.normal(size=(2, 3))
     for loss in (
         Squares(rng.normal(size=(30, 3)), weight),
-        Loaded(design[:, 0], weight - 0.5, weight[:, 0]),
+        RLoss(design[:, 0], weight - 0.5, weight[:, 0]),
     ):
         zero, moved = np.zeros(3), design @ slopes
         rise = (

@@ -12,7 +12,7 @@ from otr_core.learners.meta import MetaOptions, t_learner
 from otr_core.learners.method import Options
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part
-from otr_core.scoring.members import RISK
+from otr_core.scoring.ensemble.members import RISK
 from tests.samples import numbers, sample_of, scores_of
 
 
@@ -75,7 +75,7 @@ def test_the_order_of_the_arms_does_not_matter():
 def test_the_r_loss_corrects_a_biased_model():
     scores, truth = study(lambda x: np.c_[x[:, 0], x[:, 0] + 1 + (x[:, 1] > 0)], 5000, pull=1)
     blind = Model(2, (Part(Linear.constant(np.zeros(2))),))
-    parts = auto._corrections(scores, blind, auto.r_loss(scores), 1.0, Run())
+    parts = auto._corrections(scores, blind, scores.r_loss(), 1.0, Run())
     assert np.abs(np.diff(Model(2, parts).predict(scores.features.values) - truth)).mean() < 0.15
 
 

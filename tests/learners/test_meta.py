@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from otr_core.basics.arrays import Features
 from otr_core.basics.run import Run
-from otr_core.learners.meta import META_LEARNERS, MetaOptions, r_learner, r_loss
+from otr_core.learners.meta import META_LEARNERS, MetaOptions, r_learner
 from tests.samples import numbers, sample_of, scores_of
 
 BASES = ["linear", "splines", "forest", "boosting"]
@@ -51,7 +51,7 @@ def test_a_constant_response_and_empty_arms_are_taken(method, options):
 
 def test_the_linear_r_learner_is_least_squares_on_the_r_loss():
     scores, _ = confounded()
-    x, loss = scores.features.values, r_loss(scores)
+    x, loss = scores.features.values, scores.r_loss()
     design = np.c_[np.ones(len(x)), x]
     rows = np.hstack([design * loss.loadings[:, [arm]] for arm in (1, 2)])
     plain = design @ np.linalg.lstsq(rows, loss.target)[0].reshape(2, -1).T

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from otr_core.basics.run import Run
 from otr_core.basics.units import Units
-from otr_core.scoring.members import worth
+from otr_core.scoring.ensemble.members import effective_weights
 from otr_core.scoring.nuisances import class_probabilities, member_predictions, outcome_predictions
 from tests.samples import numbers, sample_of
 
@@ -37,6 +37,12 @@ def test_chances_follow_a_known_model(classes):
 def test_chances_reach_0_and_1_where_a_threshold_decides(treated):
     found = chances(np.c_[~treated, treated] * 1.0)[:, 1]
     assert np.mean(np.abs(found - treated) < 0.02) > 0.85
+
+
+def test_among_many_arms_a_threshold_that_closes_one_is_found():
+    closed = np.abs(X[:, 0]) > 0.8
+    found = chances(softmax(np.outer(closed, [-30, 0, 0, 0, 0, 0]), 1))[:, 0]
+    assert np.median(found[closed]) < 0.02 and np.median(found[~closed]) > 0.13
 
 
 def study():
@@ -71,5 +77,5 @@ def test_a_stray_covariate_value_gets_no_wild_prediction():
 
 def test_copies_of_a_row_in_one_cluster_are_worth_one_row():
     units = replace(Units.independent(300), cluster=np.arange(300) // 3)
-    assert worth(units, X[:100].repeat(3, 0)).sum() == pytest.approx(100)
-    assert worth(Units.independent(300), X[:300]).sum() == pytest.approx(300)
+    assert effective_weights(units, X[:100].repeat(3, 0)).sum() == pytest.approx(100)
+    assert effective_weights(Units.independent(300), X[:300]).sum() == pytest.approx(300)

@@ -12,7 +12,7 @@ from otr_core.engines.networks.batches import Batches
 from otr_core.engines.networks.shape import BASE_LAYERS, Parameters, Shape, Terms
 
 DRO_STEP = 0.01
-LEAST_CHANCE = 0.05  # of an even share; bounds Dragonnet's 1/g
+LEAST_PROPENSITY = 0.05  # of an even share; bounds Dragonnet's 1/g
 
 ADAM = optax.scale_by_adam()
 
@@ -68,7 +68,7 @@ def _loss(
         signal = jax.nn.relu(signals[-1]) if index else signals[-1]
         signals.append(_dense(terms, shape.gain(index) * signal if shape.ntk else signal))
     output = signals[-1][..., 0]
-    # Squared error for chances too: log loss has no minimum once a response leaves [0, 1].
+    # Squared error for probabilities too: log loss has no minimum once a response leaves [0, 1].
     chance = jax.nn.sigmoid(settings.level + output / settings.spread) / settings.spread
     residual = jnp.asarray(batch.target) - jnp.where(settings.logit, chance, output)
     loss = residual**2
@@ -91,10 +91,10 @@ def _targeted_loss(parameters: Parameters, base: jax.Array, residual: jax.Array)
     ε (A/g − (1−A)/(1−g)); with more it targets every contrast, and favours no arm."""
     assert parameters.propensity is not None and parameters.nudge is not None
     arms = len(parameters.nudge)
-    log_chances = jax.nn.log_softmax(_dense(parameters.propensity, base))
-    own = (log_chances * jnp.eye(arms)[:, None]).sum(-1)
+    log_propensities = jax.nn.log_softmax(_dense(parameters.propensity, base))
+    own = (log_propensities * jnp.eye(arms)[:, None]).sum(-1)
     nudge = (parameters.nudge - parameters.nudge.mean())[:, None]
-    return (residual - nudge / (jnp.exp(own) + LEAST_CHANCE / arms)) ** 2 - own
+    return (residual - nudge / (jnp.exp(own) + LEAST_PROPENSITY / arms)) ** 2 - own
 
 
 def _dense(terms: Terms, signal: jax.Array) -> jax.Array:
@@ -102,6 +102,6 @@ def _dense(terms: Terms, signal: jax.Array) -> jax.Array:
     weight, bias = (sum(arrays[1:], jnp.asarray(arrays[0])) for arrays in terms)
     groups, arms, *size = weight.shape
     # Naming only the axes that the weight has makes a shared layer one large product.
-    axes = "g" * (groups > 1) + "a" * (arms > 1)
+    axes = "".join(axis for axis, count in (("g", groups), ("a", arms)) if count > 1)
     weight = weight.reshape(*(count for count in (groups, arms) if count > 1), *size)
     return jnp.einsum(f"gari,{axes}io->garo", signal, weight) + bias

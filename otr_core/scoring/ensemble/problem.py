@@ -1,10 +1,9 @@
 """What an outcome model is fitted to: one response per row, seen under one arm."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import helmert
 
 from otr_core.basics.arrays import Features, Floats, Ints, Rows
 from otr_core.rules.basis import Basis
@@ -65,9 +64,3 @@ class Problem:
         # step far off.
         slope = np.maximum(chance * (1 - chance), 0.002 + np.abs(residual) / 10)
         return index + residual / slope, self.weight * slope
-
-
-@cache
-def contrasts(arms: int) -> Floats:
-    """(arms, arms − 1) orthogonal differences between arms, which favour none of them."""
-    return helmert(arms).T * np.sqrt(arms)

@@ -2,6 +2,7 @@
 
 An arm's score is a part that all arms share plus its own deviation. The response is either the
 score itself, or a curve of it that can be straight, exponential, or flat and then rising.
+Kept because it is nearer the truth than LassoCV, and faster: benchmarks/models.py.
 """
 
 from typing import NamedTuple
@@ -9,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from otr_core.basics.arrays import Bools, Floats
-from otr_core.engines.problem import Problem, contrasts
-from otr_core.engines.regression import gram, spread_over_arms
-from otr_core.engines.sparse import FLAT, SparsePrior
+from otr_core.engines.newton import Move, newton
+from otr_core.engines.regression import contrasts, gram, spread_over_arms
 from otr_core.rules.linear import Linear
 from otr_core.rules.products import Axes, Products, Shape
+from otr_core.scoring.ensemble.problem import Problem
+from otr_core.scoring.ensemble.sparse import FLAT, SparsePrior
 
 # Each arm's level + scale × log(1 + turn × (exp(bend × score) − 1)) / (turn × bend).
 LEVEL, SCALE, BEND, TURN = range(4)
@@ -94,14 +96,14 @@ def _refine(problem: Problem, index: Index, curved: bool, steps: int) -> Index:
     anchor = steadying @ np.tile(STRAIGHT[:own], arms)
     rows, fixed = problem.weight.sum(), problem.link == "identity" and not curved
 
-    fitted, derivatives = _evaluate(problem, index, curved)
-    for step in range(steps):
+    def step(state: tuple[Index, Floats, Floats], number: int) -> tuple[float, Move]:
+        index, fitted, derivatives = state
         response, weight = problem.linearized(fitted)
         residual = response - fitted
         precision, score = _normal_equations(problem, derivatives, residual, weight, loadings)
         current = np.concatenate([index.slopes.ravel(), index.curves[:, :own].ravel()])
         before = after = weight @ residual**2
-        pinned = slopes + np.flatnonzero(_pinned(index, score[slopes:], step) if curved else [])
+        pinned = slopes + np.flatnonzero(_pinned(index, score[slopes:], number) if curved else [])
         for _ in range(5 if fixed else 1):
             noise = 1.0
             if problem.link == "identity":
@@ -113,15 +115,16 @@ def _refine(problem: Problem, index: Index, curved: bool, steps: int) -> Index:
             target[pinned] += steadied[pinned, pinned] * current[pinned]
             change = prior.update(steadied, target) - current
             after = before - change @ (2 * score - precision @ change)
-        for length in (1, 0.4, 0.1, 0):
+
+        def move(length: float) -> tuple[tuple[Index, Floats, Floats], float]:
             trial = _unpack(current + length * change, index)
             fitted, derivatives = _evaluate(problem, trial, curved)
-            if (after := weight @ (response - fitted) ** 2) <= before + noise * len(current):
-                break
-        index = trial
-        if step >= 2 and abs(before - after) < 2 * noise:
-            break
-    return index
+            return (trial, fitted, derivatives), float(weight @ (response - fitted) ** 2 / noise)
+
+        return float(before / noise), move
+
+    start = index, *_evaluate(problem, index, curved)
+    return newton(start, step, most=steps, fewest=3, tolerance=2, slack=slopes + arms * own)[0]
 
 
 def _pinned(index: Index, score: Floats, step: int) -> Bools:
@@ -146,10 +149,8 @@ def _unpack(parameters: Floats, like: Index) -> Index:
 
 def fit_straight(problem: Problem) -> Index:
     """A linear or logistic model per arm, with sparse shared slopes and sparse differences."""
-    slopes, curves = (
-        np.zeros((problem.basis.width, problem.arms)),
-        np.tile(STRAIGHT, (problem.arms, 1)),
-    )
+    slopes = np.zeros((problem.basis.width, problem.arms))
+    curves = np.tile(STRAIGHT, (problem.arms, 1))
     return _refine(problem, Index(slopes, curves), False, 1 if problem.link == "identity" else 6)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from otr_core.basics.arrays import Floats
 from otr_core.engines.compiled import kernel
-from otr_core.engines.terms.columns import ONLY, TERM, Data, Terms, build
+from otr_core.scoring.ensemble.terms.columns import ONLY, TERM, Data, Terms, build
 
 SPARE = 4  # slots after the last term, for a proposal and as scratch
 

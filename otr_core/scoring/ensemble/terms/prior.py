@@ -4,7 +4,7 @@ import numpy as np
 
 from otr_core.basics.arrays import Floats
 from otr_core.engines.compiled import kernel
-from otr_core.engines.terms.columns import LINE, SHARED, Term
+from otr_core.scoring.ensemble.terms.columns import LINE, SHARED, Term
 
 # Kinds of term: a line, a curve or an interaction that all arms share; then the same as effects.
 # Each kind's count is negative binomial, so one term makes the next of its kind likelier.

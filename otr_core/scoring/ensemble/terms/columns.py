@@ -4,7 +4,7 @@ A term is a product of up to three factors, each a shape along one axis, which a
 alike or to some of them.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,8 @@ TERM = np.dtype(
     ],
     align=True,
 )
-Factor = Term = Any  # type checkers cannot see a record's fields
+Factor: TypeAlias = Any  # type checkers cannot see a record's fields
+Term: TypeAlias = Any
 Terms = NDArray[np.void]
 SHARED, CONTRAST, ONLY = range(3)  # all arms alike; some arms against the rest; some arms alone
 LINE, STEP, RAMP, BEND, BUMP, SIGN = (int(shape) for shape in list(products.Shape)[:6])

@@ -8,15 +8,15 @@ import numpy as np
 
 from otr_core.basics.arrays import Floats, Ints, one_hot
 from otr_core.basics.run import Run
-from otr_core.engines.problem import Problem
 from otr_core.engines.regression import ridge
 from otr_core.engines.screening import largest
-from otr_core.engines.terms import columns as at
-from otr_core.engines.terms.columns import TERM, Terms
-from otr_core.engines.terms.posterior import SPARE, State
-from otr_core.engines.terms.prior import VARIANCES
-from otr_core.engines.terms.walk import LEAST_NOISE, walk
 from otr_core.rules.products import NO_FACTOR, Axes, Products
+from otr_core.scoring.ensemble.problem import Problem
+from otr_core.scoring.ensemble.terms import columns as at
+from otr_core.scoring.ensemble.terms.columns import TERM, Terms
+from otr_core.scoring.ensemble.terms.posterior import SPARE, State
+from otr_core.scoring.ensemble.terms.prior import VARIANCES
+from otr_core.scoring.ensemble.terms.walk import LEAST_NOISE, walk
 
 RANKS = 512
 MOST_TERMS = 150
@@ -177,7 +177,7 @@ def _distinct(table: np.ndarray) -> tuple[np.ndarray, Ints]:
 def _averaged(axes: Axes, draws: Draws, problem: Problem) -> Products:
     """The mean of the draws, with each distinct factor and product written once."""
     in_use = draws.coefficients.any(2)
-    drawn, shares = draws.terms[in_use], draws.coefficients[in_use] / len(in_use)
+    drawn, shares = draws.terms[in_use], draws.coefficients[in_use] / len(draws.terms)
     constant = drawn["order"] == 0
     intercepts = (constant - drawn["centre"]) @ shares
     used = np.arange(at.MOST_FACTORS) < drawn["order"][~constant, None]

@@ -3,11 +3,11 @@ import pytest
 from scipy.special import expit
 
 from otr_core.basics.run import Run
-from otr_core.engines import index
-from otr_core.engines.problem import Problem
-from otr_core.engines.terms import Effort, chains, fit_terms
 from otr_core.rules.basis import Basis
 from otr_core.rules.products import Axes
+from otr_core.scoring.ensemble import index
+from otr_core.scoring.ensemble.problem import Problem
+from otr_core.scoring.ensemble.terms import Effort, chains, fit_terms
 from tests.samples import numbers
 
 EFFORT = Effort(2, 3, 60, 1e9)

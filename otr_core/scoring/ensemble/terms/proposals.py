@@ -6,10 +6,10 @@ from numpy.random import random
 
 from otr_core.basics.arrays import Floats
 from otr_core.engines.compiled import kernel
-from otr_core.engines.terms import columns as at
-from otr_core.engines.terms.columns import Data, Factor, Term, Terms, build, members
-from otr_core.engines.terms.posterior import State, add, copy
-from otr_core.engines.terms.prior import A_PRODUCT, FIRST_EFFECT, LINE_SHARE, TRIPLE_SHARE
+from otr_core.scoring.ensemble.terms import columns as at
+from otr_core.scoring.ensemble.terms.columns import Data, Factor, Term, Terms, build, members
+from otr_core.scoring.ensemble.terms.posterior import State, add, copy
+from otr_core.scoring.ensemble.terms.prior import A_PRODUCT, FIRST_EFFECT, LINE_SHARE, TRIPLE_SHARE
 
 # A factor is new as if this many terms, that hold nothing to borrow, stood beside the real ones.
 NEW_AXES, NEW_AXES_PER_TERM, NEW_CURVES = 3, 0.5, 4

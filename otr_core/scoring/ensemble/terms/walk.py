@@ -10,11 +10,11 @@ from numpy.random import random
 
 from otr_core.basics.arrays import Floats
 from otr_core.engines.compiled import kernel
-from otr_core.engines.terms import posterior, prior
-from otr_core.engines.terms.columns import SHARED, Data, Terms, loading, members
-from otr_core.engines.terms.posterior import SPARE, State, dot
-from otr_core.engines.terms.prior import KINDS, VARIANCES, kind_of, tally
-from otr_core.engines.terms.proposals import alter, below, draw_term, scout
+from otr_core.scoring.ensemble.terms import posterior, prior
+from otr_core.scoring.ensemble.terms.columns import SHARED, Data, Terms, loading, members
+from otr_core.scoring.ensemble.terms.posterior import SPARE, State, dot
+from otr_core.scoring.ensemble.terms.prior import KINDS, VARIANCES, kind_of, tally
+from otr_core.scoring.ensemble.terms.proposals import alter, below, draw_term, scout
 
 JUMP_SHARE = 0.5  # of the steps add or remove a term
 STEPS_PER_SCOUT, STEPS_PER_SCOUTED_AXIS = 20, 2  # a scout reads every axis

@@ -7,16 +7,16 @@ import numpy as np
 from otr_core.basics.arrays import Bools, Floats, one_hot
 from otr_core.basics.run import Run
 from otr_core.basics.units import Units
-from otr_core.engines import index
 from otr_core.engines.boosting import boost, held_out
 from otr_core.engines.grower import Binned
 from otr_core.engines.losses import Squares
-from otr_core.engines.problem import Problem
 from otr_core.engines.screening import MOST_SLOPES, affordable, largest, strongest
-from otr_core.engines.terms import Effort, fit_terms
 from otr_core.rules.basis import Basis
 from otr_core.rules.linear import Linear, Link
 from otr_core.rules.model import Model, Part, Predictor
+from otr_core.scoring.ensemble import index
+from otr_core.scoring.ensemble.problem import Problem
+from otr_core.scoring.ensemble.terms import Effort, fit_terms
 from otr_core.scoring.scores import Sample
 
 LINES = "Straight lines"
@@ -48,7 +48,7 @@ def _rounded(values: Floats) -> Floats:
     return values.astype(np.float32).astype(np.float64)
 
 
-def worth(units: Units, influence: Floats) -> Floats:
+def effective_weights(units: Units, influence: Floats) -> Floats:
     """The weights, scaled to sum to the number of independent, equally weighted rows that would
     fix the means of `influence` (rows, quantities) as precisely."""
     weight = units.weight
@@ -75,7 +75,9 @@ class Library:
         # What the evidence on effects rests on: the response, by arm, along the covariates.
         given = arm == np.bincount(arm).argmax()
         signal = (response - response.mean()) * (given - given.mean())
-        weight = worth(units, signal[:, None] * np.c_[np.ones(len(rows)), design[:, :20]])
+        weight = effective_weights(
+            units, signal[:, None] * np.c_[np.ones(len(rows)), design[:, :20]]
+        )
         link: Link = "logit" if sample.is_probability else "identity"
         self.problem = Problem(
             features, basis, design, arm, response, weight, units.cluster, sample.programs, link
@@ -161,10 +163,8 @@ def _boosted(
     fitted = Model(problem.arms, (Part(first),)).predict(problem.features.values)
     residual = (problem.response - fitted[np.arange(len(problem)), problem.arm])[:, None]
     for stage, loadings in enumerate([np.ones((len(problem), 1)), given]):
-        loss, part = (
-            Squares(residual, problem.weight[:, None] * loadings),
-            run.part(stage / 2, stage / 2 + 0.5),
-        )
+        loss = Squares(residual, problem.weight[:, None] * loadings)
+        part = run.part(stage / 2, stage / 2 + 0.5)
         trees, fitted = boost(
             binned, loss, 0 * loadings, held, rng, part, depth=4, rate=0.2, rounds=100, patience=6
         )
