@@ -17,6 +17,8 @@ _HOMES = {
     "load_rule": "rules.rule",
     "optimal_tree": "engines.exact",
     "read_table": "tables.reading",
+    "review": "tables.review",
+    "OpenQuestions": "findings",
     "report_html": "report.document",
 }
 __all__ = list(_HOMES)

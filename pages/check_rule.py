@@ -9,13 +9,14 @@ import pandas as pd
 import streamlit as st
 
 from otr_core.checking.given_rules import Clause, WrittenRule
-from otr_core.checking.rule_check import RuleCheck, check_rule
+from otr_core.checking.rule_check import RuleCheck, check_rule, question_for
+from otr_core.findings import Answer
 from otr_core.report import checked
 from otr_core.report.sentences import verdict_tone
 from otr_core.rules.conditions import in_words
 from otr_core.rules.rule import Rule
-from otr_core.tables.mapping import build_study
 from pages.forms.conditions import condition_form
+from pages.forms.questions import checked_study, take_answer
 from pages.forms.rule_choice import need_rule
 from pages.forms.upload import table_uploader
 from pages.session import jobs
@@ -36,7 +37,17 @@ def saved_rule() -> Request:
         )
         st.stop()
     randomized = st.checkbox("In these new cases, the arms were assigned at random")
-    return rule, upload.table, {"propensity": "randomized" if randomized else None}
+    answered: dict[str, Any] = visit().remember("answers to check", upload.table, id(rule), dict)
+    settings = answered | {"propensity": "randomized" if randomized else None}
+    spec = question_for(rule, upload.table, **settings)
+
+    def keep(answer: Answer) -> None:
+        changed = msgspec.to_builtins(answer.applied_to(spec))
+        answered.update({name: changed.get(name) for name in answer.settings})
+
+    if checked_study("study to check", upload.table, spec, keep) is None:
+        st.stop()
+    return rule, upload.table, settings
 
 
 def written_rule() -> Request:
@@ -44,7 +55,8 @@ def written_rule() -> Request:
     if spec is None or visit().unanswered:
         message = "First say which columns hold the treatment, the outcome and the covariates."
         widgets.empty_state(message, "variables", "Choose the variables")
-    study = visit().remember("study to check", table, spec, lambda: build_study(table, spec))
+    if (study := checked_study("study to check", table, spec, take_answer)) is None:
+        st.stop()
     stage, clauses, key = study.stages[0], [], f"written {visit().edition}"
     text.aside(f"It is checked on “{visit().table_name}”, as set up on the Variables page.")
     others = [arm for arm in range(len(stage.arms)) if arm != stage.reference]

@@ -7,6 +7,7 @@ import streamlit as st
 from otr_core.basics.spec import Spec
 from pages.forms.form import Form
 from pages.forms.methods import ask_method
+from pages.forms.questions import checked_study, take_answer
 from pages.session import jobs
 from pages.session.fitting import start_fit
 from pages.session.state import visit
@@ -32,6 +33,10 @@ table = widgets.need_table()
 if (spec := visit().spec) is None:
     widgets.empty_state("First say which column is which.", "variables", "Go to the variables")
 text.notice("info", question(spec))
+mapping = spec.changed(method=None, options=None, compare=None)
+if checked_study("study", table, mapping, take_answer) is None:
+    widgets.go_to("variables", "Back to the variables")
+    st.stop()
 form = Form(table)
 ask_method(form, spec)
 visit().settings |= form.new

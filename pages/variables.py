@@ -1,20 +1,25 @@
 """Step 2: the role of each column."""
 
+from contextlib import suppress
+
 import msgspec
 import pandas as pd
 import streamlit as st
 
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
-from otr_core.columns.writing import to_csv
+from otr_core.findings import Answer, OpenQuestions
 from otr_core.tables.mapping import build_study
+from otr_core.tables.review import Review
 from otr_core.tables.study import Study
 from pages.forms import roles
 from pages.forms.form import Form
+from pages.forms.questions import checked_study, take_answer
 from pages.forms.reading import ask_corrections, described
 from pages.forms.refinements import ask_refinements
 from pages.session.state import visit
 from pages.views import text, widgets
+from pages.views.review import review_view
 
 ASKED_ELSEWHERE = ("kinds", "recode", "method", "options", "compare", "folds", "seed", "evaluate")
 
@@ -25,7 +30,8 @@ def restore(table: pd.DataFrame) -> None:
         return
     try:
         spec = Spec.from_json(file.getvalue())
-        build_study(table, spec)
+        with suppress(OpenQuestions):  # they are asked below
+            build_study(table, spec)
     except InputError as error:
         st.session_state["restored"] = "serious", f"The settings were not restored. {error}"
         return
@@ -58,38 +64,15 @@ def ask(table: pd.DataFrame) -> None:
     visit().settings, visit().unanswered = kept | form.new, form.unanswered
 
 
-def checked(table: pd.DataFrame, spec: Spec) -> Study | str:
-    try:
-        with st.spinner("Checking the table…"):
-            return build_study(table, spec)
-    except InputError as error:
-        return str(error)
-
-
-def as_category(name: str) -> None:
-    settings = visit().settings
-    visit().load_settings(settings | {"kinds": settings.get("kinds", {}) | {name: "category"}})
-
-
 def show_study(study: Study) -> None:
-    used = f"{len(study):,} of the" if len(study.excluded) else "All"
-    text.say(f"{used} {len(study.table):,} rows will be used.")
-    for number in range(1, len(study.stages) + 1):
-        sizes, stage = study.arm_sizes(number), study.stages[number - 1]
-        sizes = sizes.loc[:, sizes.any()].reset_index()
-        sizes.loc[stage.reference, "arm"] += " (reference)"
-        names = {"arm": f"Arm at decision {number}" if len(study.stages) > 1 else "Arm"}
-        names |= {"people": "People", "missing_outcome": "Outcome missing", "events": "Events"}
-        widgets.table(sizes.rename(columns=names))
-    text.findings(study.findings)
+    review_view(visit().remember("review", study.table, study.spec, lambda: Review(study)))
     with st.container(horizontal=True):
         for name in (f.columns[0] for f in study.findings if f.code == "numeric_codes"):
             label = text.literal(f"Read “{name}” as categories")
-            st.button(label, f"categories {name}", on_click=as_category, args=(name,), size="small")
-    if len(study.excluded):
-        with st.expander(f"The rows that are left out ({len(study.excluded):,}), and why"):
-            widgets.table(study.excluded.rename(columns=str.capitalize))
-            widgets.download("Download the list", lambda: to_csv(study.excluded), "left-out.csv")
+            answer = Answer(label, {"kinds": {name: "category"}})
+            st.button(
+                label, f"categories {name}", on_click=take_answer, args=(answer,), size="small"
+            )
 
 
 widgets.header("Variables", "Say which column is which. Three answers are enough to start.")
@@ -107,11 +90,8 @@ if visit().unanswered:
     st.stop()
 spec = Spec.build(**visit().settings)
 question = spec.changed(method=None, options=None, compare=None)
-study = visit().remember("study", table, question, lambda: checked(table, question))
-if isinstance(study, str):
-    text.notice("serious", study)
-else:
+if (study := checked_study("study", table, question, take_answer)) is not None:
     show_study(study)
 with st.container(horizontal=True):
-    widgets.go_to("fit", "Next: fit", disabled=isinstance(study, str))
+    widgets.go_to("fit", "Next: fit", disabled=study is None)
     widgets.download("Save these settings", spec.to_json, "settings.json")

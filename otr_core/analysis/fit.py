@@ -28,7 +28,6 @@ from otr_core.rules.stage import Decision
 from otr_core.scoring.scores import Scores
 from otr_core.tables.groups import grouping
 from otr_core.tables.mapping import check_groups
-from otr_core.tables.source import Source
 from otr_core.tables.study import Study
 
 
@@ -76,10 +75,10 @@ class Fit:
         if self.evaluation is None:
             return None
         study, index = self.study, stage - 1
-        source = Source.of(study.table, study.spec, study.units.row)
+        source = study.source
         check_groups(source, study.spec, [column])
         audited = Audited(self.evaluation, index, self.scores[index], self.decisions[index])
-        return audit_groups(audited, grouping(*source.input(column, keep_rare=True)))
+        return audit_groups(audited, grouping(*source.input(column)))
 
     @cached_property
     def groups(self) -> Audit | None:

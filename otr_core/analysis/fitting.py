@@ -26,7 +26,7 @@ from otr_core.rules.rule import Rule
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.scoring.supplied import BUILT_IN, Estimators
 from otr_core.tables.mapping import build_study
-from otr_core.tables.mistakes import filters_on_ids
+from otr_core.tables.sharing import shareable_spec
 from otr_core.tables.study import Study
 
 _LIBRARIES = ThreadpoolController()
@@ -136,14 +136,21 @@ def _conclude(adjustment: Adjustment, trials: dict[str, list[Trial]], run: Run) 
 def _question_to_keep(study: Study) -> Spec:
     """What a saved rule remembers, so that it can be checked later.
 
-    How these people were assigned says nothing of the next, and a filter on IDs would name some.
+    How these people were assigned says nothing of the next.
     """
-    spec, horizon = study.spec, study.outcome.horizon
+    spec, horizon = shareable_spec(study.whole, study.spec), study.outcome.horizon
     return spec.changed(
         **dict.fromkeys(
-            ["propensity", "group", "subgroups", "options", "compare", "rule_covariates"]
+            [
+                "propensity",
+                "group",
+                "subgroups",
+                "options",
+                "compare",
+                "rule_covariates",
+                "hidden_rows",
+            ]
         ),
         stages=[structs.replace(stage, propensity=None) for stage in spec.stages],
-        where=[condition for condition in spec.where if condition not in filters_on_ids(spec)],
         horizon=horizon if math.isfinite(horizon) else None,
     )

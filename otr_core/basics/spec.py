@@ -70,6 +70,8 @@ class Spec(Settings, frozen=True, kw_only=True):
     rule_covariates: Names | None = None
     id: str | None = None
     cluster: str | None = None
+    repeats: Literal["join", "together", "different_people"] | None = None
+    hidden_rows: Literal["use", "skip"] | None = None
     weight: str | None = None
     group: str | None = None
     subgroups: Names = ()

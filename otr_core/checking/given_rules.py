@@ -13,7 +13,6 @@ from otr_core.evidence.deciders import Prescribed
 from otr_core.rules.advice import checked_decision
 from otr_core.rules.arms import arm_index
 from otr_core.rules.rule import Rule
-from otr_core.tables.source import Source
 from otr_core.tables.study import Study
 
 
@@ -63,12 +62,12 @@ def saved_decisions(rule: Rule, study: Study, index: int) -> Prescribed:
 
 
 def written_decisions(rule: WrittenRule, study: Study) -> Prescribed:
-    source, arms = Source.of(study.table, study.spec, study.units.row), study.stages[0].arms
+    source, arms = study.source, study.stages[0].arms
     arm = np.full(len(study), arm_index(rule.otherwise, arms, "otherwise"))
     for clause in reversed(rule.give):
         met = np.ones(len(study), bool)
         for condition in clause.when:
-            column, values = source.input(condition.column, keep_rare=True)
+            column, values = source.input(condition.column)
             met &= column.meets(condition, values, blank_default=False)
         arm[met] = arm_index(clause.arm, arms, "give")
     shape = len(study), len(arms)

@@ -141,7 +141,9 @@ def _holds(table: pd.DataFrame, name: str | None) -> bool:
 
 def _differences(rule: Rule, study: Study) -> list[Finding]:
     """How these people differ from those that the rule was learned from, or that they do not."""
-    found: list[Finding] = list(drift(rule.stage(), rule.rows, study.table.iloc[study.units.row]))
+    found: list[Finding] = list(
+        drift(rule.stage(), rule.rows, study.whole.table.take(study.units.row))
+    )
     before = rule.question and rule.question.cluster
     if before and not study.spec.cluster:
         found.append(NoCluster(before))

@@ -21,7 +21,17 @@ SAME_LABEL = (
     (r"(\pL)\.$", r"\1"),
     (r"^(-?(?:0|[1-9]\d*))\.0+$", r"\1"),
 )
-PLACE = re.compile("region|countr|continent|nation|area|zone|site|market|territor|locat|geo", re.I)
+# Labels that read like a missing answer. They raise a question, and decide nothing.
+NO_ANSWER = re.compile(
+    r"^\W*(missing\b.*|refus(ed|al)\b.*|declined( to .*)?|unk(nown)?|na|n/a|dk|not known|"
+    r"(do(n.?t| not)|does ?n.?t) know.*|no (answer|response|data)|lost( to .*)?|"
+    r"not (applicable|asked|answered|available|recorded|stated|reported))\W*$",
+    re.IGNORECASE,
+)
+# Case is the meaning in genotypes, AA and Aa, and in codes such as aB.
+ALLELES = re.compile(r"(?:([a-z])[/|]?\1\W?)+", re.IGNORECASE)
+CASED_CODE = re.compile(r"(?=.{2,4}$).*[a-z][A-Z].*")
+MOST_CASED_LABELS = 1_000
 
 
 def _text(labels: Sequence[str]) -> pa.Array:
@@ -29,8 +39,12 @@ def _text(labels: Sequence[str]) -> pa.Array:
 
 
 def _folded(text: pa.Array) -> pa.Array:
-    """Without what does not tell labels apart, such as case and spaces."""
-    text = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
+    """Without what seldom tells labels apart: case, spaces and typography."""
+    return pc.utf8_lower(_plain(text))
+
+
+def _plain(text: pa.Array) -> pa.Array:
+    text = pc.utf8_normalize(text, "NFKC")
     if matches(text, r"[^\w-]").any():
         for pattern, replacement in SAME_LABEL:
             text = pc.replace_substring_regex(text, pattern, replacement)
@@ -66,8 +80,8 @@ def _blanks(cells: Cells, known: Sequence[str]) -> Bools:
     else:
         if not matches(others, r"^\++$").any():  # beside "+", "-" is a test result
             blank |= dash
-        # NA is North America or Namibia among other codes, or under a heading about places.
-        if not (matches(others, "^[A-Z]{2}$").any() or PLACE.search(cell_text(cells.column.name))):
+        # Among other codes in capitals, NA is North America or Namibia.
+        if not (matches(others, "^[A-Z]{2}$").any() or matches(others, "^[A-Z]{2,5}$").all()):
             blank |= flags(pc.equal(text, "NA"))
     if len(known):
         blank &= ~flags(pc.is_in(text, _text(known)))
@@ -91,6 +105,36 @@ def _natural_order(text: pa.Array) -> Ints:
     return np.array(order, dtype=np.int64)
 
 
+def case_twins(labels: Sequence[str]) -> Bools:
+    """Which labels differ from another one in case alone."""
+    plain = _plain(_text(labels))
+    spellings = pd.Series(plain.to_pandas()).groupby(pc.utf8_lower(plain).to_pandas())
+    return np.array(spellings.transform("nunique") > 1)
+
+
+def _keys(cells: Cells, known: Sequence[str]) -> pa.Array:
+    """Equal for the spellings of one label. Male and MALE are plainly one; AA and Aa are not."""
+    plain = _plain(cells.text)
+    folded = pc.utf8_lower(plain)
+    groups = len(folded.unique())
+    if groups == len(plain.unique()) or len(plain) > MOST_CASED_LABELS:
+        return folded
+    spellings = plain.to_pylist()
+    twins = [word for word, twin in zip(spellings, case_twins(spellings), strict=True) if twin]
+    apart = [
+        word
+        for word in twins
+        if CASED_CODE.fullmatch(word)
+        or (ALLELES.fullmatch(word) and not (word.islower() or word.isupper()))
+    ]
+    if apart:  # beside Aa, also BB and bb
+        apart += filter(ALLELES.fullmatch, twins)
+    elif groups == 1 and len(twins[0]) <= 2 and yes_no(twins[0]) is None:
+        apart = twins  # as one label, they would say nothing
+    apart += [level for level, twin in zip(known, case_twins(known), strict=True) if twin]
+    return pc.if_else(pc.is_in(folded, _folded(_text(apart))), plain, folded)
+
+
 def as_labels(column: pd.Series, known: Sequence[str] = ()) -> pd.Categorical:
     """The column's labels as they stand in the file, each in its commonest spelling.
 
@@ -103,7 +147,7 @@ def as_labels(column: pd.Series, known: Sequence[str] = ()) -> pd.Categorical:
     cells = Cells.of(column)
     cells = cells.without(_blanks(cells, known))
     answer = answers(cells.text)
-    keys = _folded(cells.text)
+    keys = _keys(cells, known)
     if (answer == 1).any() and (answer == 0).any():
         keys = pc.coalesce(pa.array(answer, from_pandas=True).cast(keys.type), keys)
     group = np.array(keys.dictionary_encode().indices, dtype=np.int64)

@@ -1,6 +1,6 @@
 """The tables that say how far a verdict can be trusted. `report/diagnostics.py` words them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,6 @@ from otr_core.evidence.subgroups import risk_quarters, subgroup_effects
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.scoring.scores import Scores
 from otr_core.tables.groups import grouping
-from otr_core.tables.source import Source
 from otr_core.tables.study import Stage, Study
 
 WELL_BALANCED = 0.1  # standard deviations
@@ -80,8 +79,8 @@ class Diagnostics:
         """Benefit by the groups of any column, or else by quarter of baseline risk."""
         study, groups = self.study, risk_quarters(self.scores, self.stage.reference)
         if column is not None:
-            source = Source.of(study.table, study.spec, self.scores.units.row)
-            groups = grouping(*source.input(column, keep_rare=True))
+            source = replace(study.whole, rows=self.scores.units.row)
+            groups = grouping(*source.input(column))
         tables = 1 + len({*study.spec.subgroups, column} - {None})
         return subgroup_effects(self.scores, self.stage, study.outcome.scale, groups, tables)
 

@@ -20,7 +20,14 @@ class Answer(Struct, frozen=True):
     how: str = ""  # in place of the settings, where they would be long
 
     def applied_to(self, spec: Spec) -> Spec:
-        return Spec.build(**_merged(msgspec.to_builtins(spec), self.settings))
+        return Spec.build(**self.merged_with(msgspec.to_builtins(spec)))
+
+    def merged_with(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return _merged(settings, self.settings)
+
+    def changes_meaning(self, settings: dict[str, Any]) -> bool:
+        """Whether it names the first event, so that `better` was said of something else."""
+        return "event_value" in self.settings and settings.get("event_value") is None
 
     @property
     def instruction(self) -> str:

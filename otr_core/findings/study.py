@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 from msgspec.structs import replace
 
 from otr_core.basics.rounding import plain
-from otr_core.findings.base import Finding
+from otr_core.findings.base import LEAST_COUNT, Finding
 from otr_core.findings.words import listed, rows_are
 
 
@@ -53,6 +53,21 @@ class BlankRole(LeftOut, frozen=True):
         return f"the {self.role} {listed(self.names)} is {held}"
 
 
+class Hidden(LeftOut, frozen=True):
+    @property
+    def reason(self) -> str:
+        return "hidden in the sheet"
+
+
+class Joined(LeftOut, frozen=True):
+    code = "rows_joined"
+    severity = "info"
+
+    @property
+    def reason(self) -> str:
+        return "joined with an earlier row of the same person"
+
+
 class TinyArm(LeftOut, frozen=True):
     code = "tiny_arm"
     arms: tuple[str, ...]
@@ -87,6 +102,70 @@ class ConstantCovariate(Finding, frozen=True):
     @property
     def message(self) -> str:
         return f"“{self.column}” is left out of the covariates: it is constant."
+
+
+class SparseCovariate(Finding, frozen=True):
+    code = "sparse_covariate"
+    column: str
+
+    @property
+    def message(self) -> str:
+        return (
+            f"“{self.column}” is left out of the covariates: fewer than {LEAST_COUNT} people have "
+            "a value of their own in it, and the rule would give those away."
+        )
+
+
+class SmallLevels(Finding, frozen=True):
+    code = "small_levels"
+    severity = "info"
+    column: str
+    unnamed: int  # levels
+    pooled: bool
+
+    @property
+    def message(self) -> str:
+        parts = []
+        if self.pooled:
+            parts.append(
+                f"The small levels of “{self.column}” are adjusted for by partial pooling."
+            )
+        if self.unnamed:
+            parts.append(
+                f"The rule does not name the levels of “{self.column}” that fewer than "
+                f"{LEAST_COUNT} people have, and advises those people as if it were blank."
+            )
+        return " ".join(parts)
+
+
+class KeptTogether(Finding, frozen=True):
+    code = "repeated_people"
+    severity = "info"
+    column: str | None
+
+    @property
+    def message(self) -> str:
+        sign = "the same covariates" if self.column is None else f"the same “{self.column}”"
+        return (
+            f"Rows with {sign} seem to be one person's. They stay together in every split, and "
+            "count as one cluster in every interval."
+        )
+
+
+class UnknownFollowUp(Finding, frozen=True):
+    code = "missing_outcomes"
+    column: str
+    count: int | None
+
+    @property
+    def message(self) -> str:
+        return (
+            f"{rows_are(self.count)} without a time or an event. They count as followed for no "
+            "time, which assumes that the covariates explain who is missing."
+        )
+
+    def shareable(self) -> Self:
+        return replace(self, count=None)
 
 
 class SmallArms(Finding, frozen=True):

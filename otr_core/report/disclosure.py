@@ -1,15 +1,11 @@
 """Keeps small groups of people out of a report that others will read."""
 
-from dataclasses import replace
-
 import numpy as np
-from msgspec import structs
 from numpy.typing import ArrayLike
 
 from otr_core.analysis.fit import Fit
 from otr_core.basics.arrays import Bools, Ints
 from otr_core.findings import LEAST_COUNT
-from otr_core.rules.encoder import Encoder, Input
 from otr_core.tables.study import Stage
 
 WITHHELD = "*"
@@ -84,38 +80,3 @@ def sparse_terms(stage: Stage) -> set[str]:
                 found.add(f"{column.name} is {column.show(distinct[at])}")
                 found.update([column.name] * bool(np.isfinite(distinct[at])))
     return found
-
-
-def without_rare_labels(result: Fit) -> Fit:
-    """The result with a stand-in name for each level that only a few people hold."""
-    named = {c.column for stage in result.rule.stages for bar in stage.bars for c in bar.when}
-    levels: dict[str, tuple[str, ...]] = {}
-    for stage in result.study.stages:
-        for column, values in zip(stage.encoder.inputs, stage.x.T, strict=True):
-            if column.is_category and column.name not in named:  # a bar finds its levels by name
-                counts = np.bincount(
-                    values[~np.isnan(values)].astype(np.int64), minlength=len(column.levels)
-                )
-                if (rare := is_small(counts)).any():
-                    numbered = zip(column.levels, rare, rare.cumsum(), strict=True)
-                    levels[column.name] = tuple(
-                        f"(rare {n})" if few else own for own, few, n in numbered
-                    )
-    if not levels:
-        return result
-
-    def renamed(encoder: Encoder) -> Encoder:
-        def one(column: Input) -> Input:
-            return structs.replace(column, levels=levels.get(column.name, column.levels))
-
-        return Encoder(tuple(map(one, encoder.inputs)))
-
-    adjustment, study = result.adjustment, result.study
-    stages = tuple(replace(stage, encoder=renamed(stage.encoder)) for stage in study.stages)
-    whole = replace(adjustment.whole, study=replace(study, stages=stages))
-    rules = tuple(structs.replace(s, encoder=renamed(s.encoder)) for s in result.rule.stages)
-    return replace(
-        result,
-        rule=structs.replace(result.rule, stages=rules),
-        adjustment=replace(adjustment, scored=(whole, *adjustment.scored[1:])),
-    )

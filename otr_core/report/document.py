@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec import structs
 from plotly.offline import get_plotlyjs
 
 from otr_core.analysis.fit import Fit
@@ -23,19 +22,18 @@ from otr_core.report.groups import gap_table, group_table
 from otr_core.report.sentences import tone, verdict_sentences, with_interval
 from otr_core.report.tree import hides_counts, leaf_table, tree_sentences
 from otr_core.rules.advice import DISCLAIMER
-from otr_core.tables.mistakes import filters_on_ids
+from otr_core.tables.sharing import shareable_spec
 
 MOST_COEFFICIENTS = 240
 
 
 def report_html(result: Fit, name: str = "") -> str:
     """`name` says which table was fitted."""
-    result = disclosure.without_rare_labels(result)
     rule, study = result.rule, result.study
     few_events = disclosure.has_few_events(result)
     # With few events, an average outcome times the size of its arm would be a small count.
     sentences = verdict_sentences(rule, with_level=not few_events)
-    where = tuple(each for each in study.spec.where if each not in filters_on_ids(study.spec))
+    settings = shareable_spec(study.whole, study.spec)
     return template(__package__, "report.html").render(
         name=name,
         today=datetime.date.today(),
@@ -52,8 +50,8 @@ def report_html(result: Fit, name: str = "") -> str:
         findings=[finding.shareable() for finding in result.findings],
         audit=_audit(result),
         assumptions=methods.assumptions(result),
-        settings=structs.replace(study.spec, where=where).to_json().decode(),
-        filters_on_ids=where != study.spec.where,
+        settings=settings.to_json().decode(),
+        some_withheld=settings != study.spec,
         versions=methods.versions(),
         disclaimer=DISCLAIMER,
         plotly=get_plotlyjs(),

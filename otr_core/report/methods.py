@@ -6,10 +6,10 @@ from importlib import metadata
 from otr_core import __version__
 from otr_core.analysis.fit import Fit
 from otr_core.basics.rounding import plain
+from otr_core.findings.words import listed
 from otr_core.learners.registry import METHODS
 from otr_core.report.sentences import PROCEDURE_NOTE
 from otr_core.rules.advice import DISCLAIMER
-from otr_core.tables.treatment import quoted
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "jax")
 
@@ -21,7 +21,7 @@ def question(result: Fit) -> list[str]:
         usable = [stage.encoder.names[index] for index in stage.usable]
         lines.append(
             f"Decision {number}: " * (len(study.stages) > 1)
-            + f"Who should get which of the arms {quoted(stage.arms)}? "
+            + f"Who should get which of the arms {listed(stage.arms)}? "
             + f"The reference is “{stage.arms[stage.reference]}”. "
             + f"The rule may use {', '.join(usable) or 'no covariate'}."
         )

@@ -15,9 +15,7 @@ from otr_core.report.disclosure import (
     shown_counts,
     withheld,
 )
-from otr_core.rules.conditions import in_words
 from otr_core.rules.encoder import Input
-from otr_core.tables.mistakes import filters_on_ids
 from otr_core.tables.study import NOT_REACHED, Study
 
 MOST_LEVELS = 12
@@ -31,16 +29,15 @@ class Line(NamedTuple):
 
 def flow(study: Study) -> list[Line]:
     """From the rows read to the people in each arm."""
-    reasons = study.excluded.reason.value_counts(sort=False)
+    reasons = np.array([left.count for left in study.left_out], np.int64)
     small, read = is_small(reasons), f"{len(study.table):,}"
     if small.any():  # no more than the other lines tell
         least = len(study) + reasons[~small].sum() + small.sum()
         read = f"{least:,} to {least + (LEAST_COUNT - 2) * small.sum():,}"
     lines = [Line("Rows read", [read])]
-    for (reason, count), hide in zip(reasons.items(), small, strict=True):
-        if any(in_words([condition]) in reason for condition in filters_on_ids(study.spec)):
-            reason = "outside a filter on IDs"
-        lines.append(Line(f"Left out: {reason}", [WITHHELD if hide else f"{count:,}"], True))
+    for why, count, hide in zip(study.left_out, reasons, small, strict=True):
+        shown = WITHHELD if hide else f"{count:,}"
+        lines.append(Line(f"Left out: {why.shareable().reason}", [shown], True))
     lines.append(Line("People analysed", shown_counts([len(study)])))
     for number, stage in enumerate(study.stages, 1):
         at = f"Decision {number}: " * (len(study.stages) > 1)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.rounding import plain
+from otr_core.columns import Table
 from otr_core.findings.rule import Drift
 from otr_core.rules.encoder import Input
 from otr_core.rules.stage import StageRule
@@ -19,7 +20,7 @@ STANDARD_ERRORS = 3.5
 UNFAMILIAR_SHARE = 0.05
 
 
-def drift(rule: StageRule, trained_on: int, people: pd.DataFrame) -> tuple[Drift, ...]:
+def drift(rule: StageRule, trained_on: int, people: pd.DataFrame | Table) -> tuple[Drift, ...]:
     """At most one finding for each input that can change the advice."""
     encoder = rule.encoder.select(rule.used)
     found: list[Drift] = []

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,13 +25,11 @@ from otr_core.columns import (
     match_labels,
     numbers_or_faults,
 )
+from otr_core.columns.labels import NO_ANSWER
+from otr_core.columns.recoding import NUMBER, recoded
 from otr_core.rules.checks import require
 
-# Past this many levels, the rare ones count as blanks: they teach nothing, and may name a person.
-MANY_LEVELS = 30
-RARE_LEVEL_ROWS = 5
-MOST_LEVELS = 500
-
+LARGEST_SHARE = 2  # an input that never passed this was learned as 0.44, not as 44
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -57,29 +55,24 @@ class Input(Struct, frozen=True):
     whole: bool = False  # only whole numbers
     blank_share: float = 0.0
     recode: dict[str, Label | None] = {}  # applied to new people as it was in training
+    percent: bool = False  # learned from a workbook's 44% as 44
 
     @classmethod
     def learn(
         cls,
         column: pd.Series,
         kind: Kind | None = None,
-        keep_rare: bool = False,
         origin: Origin = HAND_BUILT,
+        stated: Sequence[str] = (),
     ) -> tuple["Input", Floats]:
-        """Describe a training column, and code it."""
+        """Describe a training column, and code it. A `stated` label is never a blank."""
         name, kind = str(column.name), kind or certain_kind(column, origin)
         if kind == "category":
-            labels = as_labels(column)
-            counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
-            crowded = np.count_nonzero(counts) > MANY_LEVELS and not keep_rare
-            kept = np.flatnonzero(counts >= (RARE_LEVEL_ROWS if crowded else 1))
-            if crowded:
-                kept = np.sort(kept[np.argsort(-counts[kept], kind="stable")[:MOST_LEVELS]])
-            code = np.full(len(counts) + 1, np.nan)
-            code[kept] = np.arange(len(kept))
-            values = code[labels.codes]
-            shares = tuple((counts[kept] / len(values)).round(3).tolist())
-            levels = tuple(labels.categories[kept])
+            labels = as_labels(column, stated)
+            counts = np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
+            values = np.where(labels.codes < 0, np.nan, labels.codes)
+            shares = tuple((counts / len(values)).round(3).tolist())
+            levels = tuple(labels.categories)
             return cls(name, kind, levels, shares, blank_share=_blank_share(values)), values
         values = as_numbers(column, kind, origin)
         known = values[~np.isnan(values)]
@@ -99,6 +92,7 @@ class Input(Struct, frozen=True):
             spread=float(known.std()),
             whole=whole,
             blank_share=_blank_share(values),
+            percent=name in origin.percent_columns,
         )
         return described, values
 
@@ -129,7 +123,7 @@ class Input(Struct, frozen=True):
         self, column: pd.Series, origin: Origin = HAND_BUILT, tolerant: bool = False
     ) -> Coded:
         """An unreadable cell is refused, unless `tolerant` and the column is otherwise sound."""
-        column = recoded(column, self.recode)
+        column = recoded(column, self.recode, origin, self.levels)
         if self.is_category:
             labels = as_labels(column, known=self.levels)
             found = np.r_[match_labels(list(labels.categories), self.levels), -1][labels.codes]
@@ -140,7 +134,18 @@ class Input(Struct, frozen=True):
         readable = max(np.count_nonzero(~np.isnan(values)), min(len(values) - 1, 1))
         if unreadable.sum() > (readable if tolerant else 0):
             as_numbers(column, self.kind, origin)  # raises, naming the first such cell
+        values = self._as_learned(values, str(column.name), origin)
         return Coded(values, (values < self.low) | (values > self.high), unreadable)
+
+    def _as_learned(self, values: Floats, name: str, origin: Origin) -> Floats:
+        """Allows for what a file's format says of its numbers."""
+        if name in origin.percent_columns and not self.percent and self.high <= LARGEST_SHARE:
+            return values / 100
+        for code, label in origin.value_labels.get(name, {}).items():
+            if NO_ANSWER.search(label) and NUMBER.fullmatch(code):
+                unseen = not self.low <= float(code) <= self.high
+                values = np.where(unseen & (values == float(code)), np.nan, values)
+        return values
 
     def show(self, value: float) -> str:
         """A coded value as the user would write it."""
@@ -179,23 +184,6 @@ class Input(Struct, frozen=True):
             met = np.isin(values, operands, invert=condition.test == "not in")
         blank = blank_default if condition.or_blank is None else condition.or_blank
         return np.where(np.isnan(values), blank, met)
-
-
-def recoded(column: pd.Series, recode: Mapping[str, Label | None]) -> pd.Series:
-    """The column with some of its values replaced; None makes a value blank."""
-    if not recode:
-        return column
-    labels, replacements = as_labels(column, known=list(recode)), list(recode.values())
-    found = match_labels(list(labels.categories), list(recode))
-    new = [
-        old if at < 0 else replacements[at]
-        for old, at in zip(labels.categories, found, strict=True)
-    ]
-    cells = pd.array([None if label is None else str(label) for label in new], dtype=str)
-    if column.dtype.kind in "if" and not any(isinstance(value, str) for value in replacements):
-        # As text, 1.234 would be read anew, and by the file's decimal mark.
-        cells = pd.array([None if label is None else float(label) for label in new], dtype=float)
-    return pd.Series(cells.take(labels.codes, allow_fill=True), column.index).__finalize__(column)
 
 
 def _blank_share(values: Floats) -> float:

@@ -8,6 +8,7 @@ from otr_core.basics.arrays import Floats, Ints, one_hot
 from otr_core.basics.run import Run
 from otr_core.scoring.incomplete import complete_outcome
 from otr_core.scoring.nuisances import class_probabilities, member_predictions, stacked_predictions
+from otr_core.scoring.pooling import with_site_shares, without_site_effects
 from otr_core.scoring.scores import Sample, Scores, doubly_robust
 from otr_core.scoring.supplied import (
     BUILT_IN,
@@ -43,6 +44,7 @@ class ScoredStudy:
 def score_study(study: Study, run: Run, estimators: Estimators = BUILT_IN) -> ScoredStudy:
     fold = study.units.folds(NUISANCE_FOLDS, run.rng("nuisance folds"), study.stages[0].arm)
     response, completeness = complete_outcome(study, fold, run.part(0, 0.1))
+    response = without_site_effects(study, response)
     propensities = tuple(
         _propensities(study, stage, fold, estimators, run.part(0.1, 0.4)) for stage in study.stages
     )
@@ -75,8 +77,10 @@ def _propensities(
         return np.tile(weight @ one_hot(arm, arms) / len(arm), (len(arm), 1))
     if estimators.propensity:
         sample = _sample(study, stage, study.outcome.values, fold)
-        return supplied_propensities(estimators.propensity, sample, run)
-    return class_probabilities(stage.features.take(rows), arm, arms, weight, fold[rows], run)
+        chances = supplied_propensities(estimators.propensity, sample, run)
+    else:
+        chances = class_probabilities(stage.features.take(rows), arm, arms, weight, fold[rows], run)
+    return with_site_shares(chances, arm, [pool[rows] for pool in study.pools])
 
 
 def _scores(

@@ -1,90 +1,164 @@
 """Which rows take part, and why each of the others does not."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from otr_core.basics.arrays import Bools
+from otr_core.basics.arrays import Bools, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
-from otr_core.columns import as_labels
 from otr_core.findings import Finding
-from otr_core.findings.study import BlankRole, Filtered, LeftOut, TinyArm
+from otr_core.findings import study as found
+from otr_core.findings.words import listed
 from otr_core.rules.conditions import in_words
 from otr_core.tables.outcome import is_recorded
+from otr_core.tables.people import People, Search, has_one_arm, joined, numbered, pairs, shape_of
+from otr_core.tables.questions.asking import ask
+from otr_core.tables.questions.roles import role_questions
+from otr_core.tables.questions.rows import hidden_question, repeats_question
+from otr_core.tables.sharing import shareable_condition
 from otr_core.tables.source import Source
 from otr_core.tables.study import NOT_REACHED
-from otr_core.tables.treatment import SMALLEST_ARM, quoted, read_arms, too_small
+from otr_core.tables.treatment import SMALLEST_ARM, read_arms, too_small
+
+FEWEST_TO_GROUP_UNASKED = 30
 
 
-class Selection(NamedTuple):
-    source: Source  # of the rows that stay
-    excluded: pd.DataFrame
-    dropped_arms: list[tuple[str, ...]]  # per stage
-    findings: tuple[Finding, ...]
+class Selection:
+    """Narrows a table down to a study's rows. It raises the questions that come up on the way."""
 
+    def __init__(self, whole: Source, spec: Spec) -> None:
+        self.source, self.spec = whole, spec  # `source` keeps to the rows that stay
+        self.left_out: list[found.LeftOut] = []
+        self.remarks: list[Finding] = []
+        self.dropped_arms: list[tuple[str, ...]] = [() for _ in spec.decisions]
+        self._reason_of = np.full(len(whole.rows), -1)
+        self._cluster_of = np.arange(len(whole.rows))
+        self._filter()
+        self._count_people_once()
+        self._require_design()
+        ask(role_questions(self.source, spec))
+        self._drop_tiny_arms()
 
-def select_rows(whole: Source, spec: Spec) -> Selection:
-    source = whole
-    reasons: list[LeftOut] = []
-    reason_of = np.full(len(whole.rows), -1)
+    @property
+    def cluster(self) -> Ints:
+        return numbered(self._cluster_of[self.source.rows])
 
-    def exclude(who: Bools, why: LeftOut) -> None:
-        nonlocal source
+    @property
+    def excluded(self) -> pd.DataFrame:
+        rows = np.flatnonzero(self._reason_of >= 0)
+        reasons = pd.array([left.reason for left in self.left_out], dtype=str)
+        numbers = self.source.table.row_numbers(rows)
+        return pd.DataFrame({"row": numbers, "reason": reasons.take(self._reason_of[rows])})
+
+    @property
+    def findings(self) -> list[Finding]:
+        """A filter is the user's own doing, and needs no warning."""
+        unasked = (left for left in self.left_out if not isinstance(left, found.Filtered))
+        return [*unasked, *self.remarks]
+
+    def _exclude(self, who: Bools, why: found.LeftOut) -> None:
         if who.all():
             raise InputError(f"No row is left to learn from: {why.reason}.")
         if who.any():
-            reason_of[source.rows[who]] = len(reasons)
-            reasons.append(structs.replace(why, count=int(who.sum())))
-            source = replace(source, rows=source.rows[~who])
+            self._reason_of[self.source.rows[who]] = len(self.left_out)
+            self.left_out.append(structs.replace(why, count=int(who.sum())))
+            self.source = replace(self.source, rows=self.source.rows[~who])
 
-    for condition in spec.where:
-        column, values = source.input(condition.column, keep_rare=True)
-        met = column.meets(condition, values, blank_default=False)
-        exclude(~met, Filtered(None, column.name, in_words([condition]), True))
-    if spec.weight is not None:
-        weight, name = source.numbers(spec.weight), source.name(spec.weight)
-        if (weight < 0).any():
-            raise InputError(
-                f"The weight “{name}” is negative in {source.row((weight < 0).argmax())}."
+    def _filter(self) -> None:
+        whole, table = self.source, self.source.table
+        if table.origin.hidden_rows and self.spec.hidden_rows != "use":
+            hidden = np.isin(table.row_numbers(whole.rows), table.origin.hidden_rows)
+            if hidden.any() and self.spec.hidden_rows is None:
+                ask([hidden_question(whole, hidden)])
+            self._exclude(hidden, found.Hidden(None))
+        for condition in self.spec.where:
+            column, values = self.source.input(condition.column)
+            met = column.meets(condition, values, blank_default=False)
+            words, private = (
+                in_words([condition]),
+                shareable_condition(condition, whole) != condition,
             )
-        exclude(~(weight > 0), BlankRole(None, "weight", (name,)))
-    if spec.cluster is not None:
-        blank = as_labels(source.column(spec.cluster)).codes < 0
-        exclude(blank, BlankRole(None, "cluster", (source.name(spec.cluster),)))
+            self._exclude(~met, found.Filtered(None, column.name, words, private))
 
-    dropped_arms: list[tuple[str, ...]] = [() for _ in spec.decisions]
-    remaining = 0
-    while remaining != len(source.rows):  # dropping one stage's arm can starve another's
-        remaining = len(source.rows)
-        for index, decision in enumerate(spec.decisions):
-            names, arms = quoted(decision.treatments), read_arms(source, decision.treatments)
-            blank = arms.arm == NOT_REACHED
-            if index == 0 and blank.any():
-                exclude(blank, BlankRole(None, "treatment", decision.treatments))
-                break
-            small = too_small(arms, is_recorded(source, spec))
-            if len(arms.labels) - len(small) < 2:
-                raise InputError(_too_few_arms(names, arms.labels, small))
-            if small:
-                lost = tuple(arms.labels[arm] for arm in small)
-                dropped_arms[index] += lost
-                exclude(np.isin(arms.arm, list(small)), TinyArm(None, lost, SMALLEST_ARM))
-                break
+    def _count_people_once(self) -> None:
+        source, spec = self.source, self.spec
+        clusters = None
+        if spec.cluster is not None:
+            codes = source.labels(spec.cluster).codes.astype(np.int64)
+            clusters = People(numbered(codes), source.name(spec.cluster))
+            self._cluster_of[source.rows] = clusters.person
+        if spec.repeats == "different_people":
+            return
+        if (people := Search(source, spec).people()) is None:
+            return
+        shape = shape_of(people, source, spec)
+        if spec.repeats == "join":
+            self.source = joined(people, source, spec)
+            self._exclude(people.repeats, found.Joined(None))
+            return
+        earlier, later = pairs(people.person)
+        can_group = shape in ("copies", "visits")
+        if can_group and clusters and (clusters.person[earlier] == clusters.person[later]).all():
+            return
+        # Rows with different arms are cases of their own, and keeping them together is right
+        # whoever they are. So nothing is left to ask.
+        is_certain = (
+            spec.id is None
+            and people.size >= FEWEST_TO_GROUP_UNASKED
+            and not has_one_arm(people, source, spec)
+        )
+        if not (can_group and (spec.repeats == "together" or is_certain)):
+            ask([repeats_question(people, shape, source, spec)])
+        self._cluster_of[source.rows] = _linked(people.person, self._cluster_of[source.rows])
+        self.remarks.append(found.KeptTogether(people.key))
 
-    rows = np.flatnonzero(reason_of >= 0)
-    why = pd.array([left.reason for left in reasons], dtype=str).take(reason_of[rows])
-    excluded = pd.DataFrame({"row": whole.table.row_numbers(rows), "reason": why})
-    findings = (left for left in reasons if not isinstance(left, Filtered))
-    return Selection(source, excluded, dropped_arms, tuple(findings))
+    def _require_design(self) -> None:
+        if (weight := self.spec.weight) is not None:
+            weights, name = self.source.numbers(weight), self.source.name(weight)
+            if (weights < 0).any():
+                row = self.source.row((weights < 0).argmax())
+                raise InputError(f"The weight “{name}” is negative in {row}.")
+            self._exclude(~(weights > 0), found.BlankRole(None, "weight", (name,)))
+        if (cluster := self.spec.cluster) is not None:
+            blank = found.BlankRole(None, "cluster", (self.source.name(cluster),))
+            self._exclude(self.source.blanks(cluster), blank)
+
+    def _drop_tiny_arms(self) -> None:
+        remaining = 0
+        while remaining != len(self.source.rows):  # dropping one stage's arm can starve another's
+            remaining = len(self.source.rows)
+            for index, decision in enumerate(self.spec.decisions):
+                names, arms = decision.treatments, read_arms(self.source, decision.treatments)
+                blank = arms.arm == NOT_REACHED
+                if index == 0 and blank.any():
+                    self._exclude(blank, found.BlankRole(None, "treatment", names))
+                    break
+                small = too_small(arms, is_recorded(self.source, self.spec))
+                if len(arms.labels) - len(small) < 2:
+                    raise InputError(_too_few_arms(listed(names), arms.labels, small))
+                if small:
+                    lost = tuple(arms.labels[arm] for arm in small)
+                    self.dropped_arms[index] += lost
+                    tiny = found.TinyArm(None, lost, SMALLEST_ARM)
+                    self._exclude(np.isin(arms.arm, list(small)), tiny)
+                    break
+
+
+def _linked(first: Ints, second: Ints) -> Ints:
+    """The smallest groups that keep those of both groupings whole."""
+    from scipy.sparse import coo_array, csgraph  # slow to import, and seldom needed
+
+    ends = np.hstack([pairs(first), pairs(second)])
+    links = coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(first), len(first)))
+    return csgraph.connected_components(links, directed=False)[1]
 
 
 def _too_few_arms(names: str, labels: tuple[str, ...], small: dict[int, int]) -> str:
     if len(labels) < 2:
-        has = f"only one arm, {quoted(labels)}" if labels else "no arm"
+        has = f"only one arm, {listed(labels)}" if labels else "no arm"
         return f"The treatment {names} has {has}. At least two are needed to compare."
     sizes = ", ".join(f"“{labels[arm]}” has {size}" for arm, size in small.items())
     return f"{names} needs two arms with at least {SMALLEST_ARM} recorded outcomes each; {sizes}."

@@ -3,7 +3,6 @@
 One that would make the answer wrong is refused. One that only might is a finding.
 """
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,102 +10,34 @@ import pandas as pd
 
 from otr_core.basics.arrays import Floats, Ints, one_hot
 from otr_core.basics.errors import InputError
-from otr_core.basics.spec import Condition, Spec
-from otr_core.columns import as_labels
 from otr_core.findings import Finding
 from otr_core.findings import study as found
 from otr_core.rules.basis import Basis
 from otr_core.rules.encoder import Input
+from otr_core.tables.outcome import is_recorded
 from otr_core.tables.source import Source
 from otr_core.tables.study import Stage, Study
 
-ID_NAME = re.compile(
-    r"(^|[\W_])(id|mrn|seqn|rownames|index|identifier)$|^id[\W_]|"
-    r"^(p|pt|pat|patient|subj|subject|student|person|record|case|row)[\W_]?(id|idnum|no|number)$",
-    re.IGNORECASE,
-)
-SENTINELS = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
 ROWS_TO_INSPECT = 50_000  # enough to show any of these mistakes
 SMALL_ARM = 30
 FEW_CLUSTERS = 30
-SEVERAL_DOZEN = 40  # fewer rows than this can agree with a column by chance
-
-
-def looks_like_id(column: Input, values: Floats, raw: pd.Series) -> bool:
-    if column.is_category:
-        # Most rows fall in levels so rare that they were not kept, or hold a level alone.
-        filled = int(raw.notna().sum())
-        common = np.bincount(values[~np.isnan(values)].astype(np.int64))
-        return filled >= 20 and common[common > 2].sum() < 0.2 * filled
-    if not column.whole or column.kind != "number":
-        return False
-    distinct = len(np.unique(values[:ROWS_TO_INSPECT])) / len(values[:ROWS_TO_INSPECT])
-    counts_rows = distinct == 1 and np.ptp(values) == len(values) - 1 >= SEVERAL_DOZEN
-    return bool(counts_rows or (distinct > 0.3 and ID_NAME.search(column.name)))
-
-
-def filters_on_ids(spec: Spec) -> list[Condition]:
-    """The row filters that may name people, and so stay out of rule files and reports."""
-    return [
-        condition
-        for condition in spec.where
-        if condition.column.casefold() == (spec.id or "").casefold()
-        or ID_NAME.search(condition.column)
-    ]
-
-
-def useless_covariate(source: Source, spec: Spec, column: Input, values: Floats) -> Finding | None:
-    """Why a covariate is left out, if it is."""
-    name = column.name
-    is_the_id = spec.id is not None and source.name(spec.id) == name
-    if is_the_id or (
-        name not in source.kinds and looks_like_id(column, values, source.column(name))
-    ):
-        return found.IdCovariate(name)
-    if _is_constant(values):
-        return found.ConstantCovariate(name)
-    return None
 
 
 def in_study(study: Study, source: Source) -> Iterator[Finding]:
-    _repeated_people(study, source)
     yield from _sizes(study)
-    outcome, name = study.outcome, source.name(study.spec.outcome)
-    if outcome.scale.kind == "number" and outcome.event is None:
-        code = _sentinel(outcome.values * outcome.scale.factor, source.recode.get(name, {}))
-        if code is not None:
-            raise InputError(
-                f"The outcome “{name}” holds {code}, far from all its other values, as a code for "
-                f"“missing” would be. Recode {code} as blank or, if it is real, as itself."
-            )
+    if study.spec.event is not None and (unknown := int((~is_recorded(source, study.spec)).sum())):
+        yield found.UnknownFollowUp(source.name(study.spec.outcome), unknown)
     seen: set[str] = set()
     sample = study.take(slice(None, None, max(len(study) // ROWS_TO_INSPECT, 1)))
     for stage in sample.stages:
         for column, values in zip(stage.encoder.inputs, stage.features.values.T, strict=False):
             if column.name not in seen:
-                yield from _odd_values(source, column, values)
+                yield from _few_amounts(source, column)
                 yield from _repeats_outcome(column, values, sample.outcome.values)
                 yield from _follows_arm(column, values[stage.reached], stage)
         seen |= {*stage.encoder.names[: stage.covariates], *stage.treatment}
         if stage.randomized:
             yield from _imbalance(sample, stage)
-
-
-def _repeated_people(study: Study, source: Source) -> None:
-    spec = study.spec
-    named = [str(name) for name in study.table.columns if ID_NAME.search(str(name))]
-    for name in [spec.id] if spec.id else named[:3] * (spec.cluster is None):
-        person = as_labels(source.column(name)).codes
-        pairs = pd.DataFrame({"person": person, "cluster": study.units.cluster})[person >= 0]
-        split = pairs.drop_duplicates().duplicated("person")
-        if not split.any():
-            continue
-        message = (
-            f"{split.sum():,} rows repeat a value of “{name}”, the first in "
-            f"{source.row(split.idxmax())}. If these are the same people, keep one row each with "
-            f"a filter, or name “{name}” as the cluster; otherwise the intervals are too narrow."
-        )
-        raise InputError(message)
 
 
 def _sizes(study: Study) -> Iterator[Finding]:
@@ -124,28 +55,10 @@ def _sizes(study: Study) -> Iterator[Finding]:
         yield found.HorizonChosen(spec.outcome, study.outcome.horizon)
 
 
-def _odd_values(source: Source, column: Input, values: Floats) -> Iterator[Finding]:
-    name = column.name
-    if column.kind != "number":
-        return
-    if (code := _sentinel(values, source.recode.get(name, {}))) is not None:
-        raise InputError(
-            f"“{name}” holds {code}, far from all its other values, as a code for “missing” would "
-            f"be. Recode {code} as blank or, if it is real, as itself."
-        )
-    codes = column.whole and column.low in (0, 1) and 2 <= column.high - column.low < 9
-    if codes and name not in source.kinds:
-        yield found.ReadAsAmount(name, column.low, column.high)
-
-
-def _sentinel(values: Floats, confirmed: dict) -> int | None:
-    for code in {np.nanmin(values, initial=0), np.nanmax(values, initial=0)} & set(SENTINELS):
-        rest = values[(values != code) & ~np.isnan(values)]
-        if len(rest) and str(int(code)) not in confirmed and len(np.unique(rest)) > 1:
-            gap, repeated = np.abs(rest - code).min(), (values == code).sum() > 1
-            if gap > np.ptp(rest) * (1 if repeated else 3):
-                return int(code)
-    return None
+def _few_amounts(source: Source, column: Input) -> Iterator[Finding]:
+    few = column.whole and column.low in (0, 1) and 2 <= column.high - column.low < 9
+    if few and column.kind == "number" and column.name not in source.kinds:
+        yield found.ReadAsAmount(column.name, column.low, column.high)
 
 
 def _repeats_outcome(column: Input, values: Floats, outcome: Floats) -> Iterator[Finding]:

@@ -1,7 +1,6 @@
 """The outcome column as a response in which larger is better."""
 
 import math
-import re
 
 import numpy as np
 
@@ -9,17 +8,15 @@ from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.rounding import plain
 from otr_core.basics.spec import Spec
-from otr_core.columns import as_labels, match_labels, yes_no
+from otr_core.columns import match_labels, yes_no
+from otr_core.findings.words import listed
 from otr_core.rules.outcome import Scale
 from otr_core.tables.source import Source
 from otr_core.tables.study import Outcome
-from otr_core.tables.treatment import quoted
 
 # The chance of still being followed at the horizon, in each arm: the least accepted, and advised.
 LEAST_FOLLOWED = 0.03
 WELL_FOLLOWED = 0.25
-# In a column named like this, 1 may well mean that there was no event.
-MARKS_NO_EVENT = re.compile("censor|cnsr|alive|surviv|free", re.IGNORECASE)
 
 
 def is_recorded(source: Source, spec: Spec) -> Bools:
@@ -53,25 +50,27 @@ def _values(source: Source, spec: Spec) -> tuple[Floats, str]:
     return _marks(source, spec.outcome, spec)
 
 
+def event_levels(levels: list[str], name: str, spec: Spec) -> Bools | None:
+    """Which of a column's labels are the event; None if neither they nor the settings say."""
+    if spec.event_value is None:
+        answers = [yes_no(level) for level in levels]
+        has_both = {True, False} <= set(answers) and not any(map(str.isdigit, levels))
+        return np.array(answers, bool) if None not in answers or has_both else None
+    wanted = spec.event_value if isinstance(spec.event_value, tuple) else (spec.event_value,)
+    found = match_labels([str(value) for value in wanted], levels)
+    if (found < 0).any() or not len(found):
+        raise InputError(f"`event_value` is not among the values of “{name}”: {listed(levels, 6)}.")
+    return np.isin(np.arange(len(levels)), found)
+
+
 def _marks(source: Source, name: str, spec: Spec) -> tuple[Floats, str]:
     """1 where the column holds the event, 0 where it holds anything else; and what 1 means."""
-    labels, name = as_labels(source.column(name)).remove_unused_categories(), source.name(name)
-    levels = list(labels.categories)
-    held = quoted(levels[:6]) + " and more" * (len(levels) > 6)
-    if spec.event_value is None:
-        marks = [yes_no(level) for level in levels]
-        if None in marks or (spec.event is not None and MARKS_NO_EVENT.search(name)):
-            raise InputError(
-                f"“{name}” holds {held}. Say which counts as the event (`event_value`)."
-            )
-    else:
-        wanted = spec.event_value if isinstance(spec.event_value, tuple) else (spec.event_value,)
-        found = match_labels([str(value) for value in wanted], levels)
-        if (found < 0).any() or not len(found):
-            raise InputError(f"`event_value` is not among the values of “{name}”: {held}.")
-        marks = [index in found for index in range(len(levels))]
-        name += f" is {' or '.join(levels[index] for index in found)}"
-    return np.array([*marks, np.nan], np.float64)[labels.codes], name
+    labels, name = source.labels(name), source.name(name)
+    is_event = event_levels(list(labels.categories), name, spec)
+    assert is_event is not None  # or else it has been asked
+    if spec.event_value is not None:
+        name += f" is {' or '.join(labels.categories[is_event])}"
+    return np.append(is_event, np.nan)[labels.codes], name
 
 
 def _time_to_event(source: Source, spec: Spec, event_column: str, arm: Ints) -> Outcome:

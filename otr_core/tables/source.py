@@ -1,16 +1,17 @@
 """The user's table as the settings say to read it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from otr_core.basics.arrays import Floats, Ints
+from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Label, Spec
-from otr_core.columns import KINDS, Kind, Table, as_numbers, infer_kind
-from otr_core.rules.encoder import Input, recoded
+from otr_core.columns import KINDS, Kind, Table, as_labels, as_numbers, infer_kind
+from otr_core.columns.recoding import recoded
+from otr_core.rules.encoder import Input
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,8 @@ class Source:
     rows: Ints
     kinds: dict[str, Kind]
     recode: dict[str, dict[str, Label | None]]
+    _columns: dict[str, pd.Series] = field(default_factory=dict, init=False)
+    _labels: dict[str, pd.Categorical] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, table: pd.DataFrame | Table, spec: Spec, rows: Ints | None = None) -> "Source":
@@ -30,7 +33,9 @@ class Source:
             if kind not in allowed:
                 raise InputError(f"“{kind}” for “{name}” is not one of: {'; '.join(allowed)}.")
         kinds = {plain.name(name): allowed[kind] for name, kind in spec.kinds.items()}
-        recode = {plain.name(name): values for name, values in spec.recode.items()}
+        recode: dict[str, dict[str, Label | None]] = {}
+        for name, changes in spec.recode.items():  # two spellings of a name add up
+            recode.setdefault(plain.name(name), {}).update(changes)
         return replace(plain, kinds=kinds, recode=recode)
 
     def name(self, name: str) -> str:
@@ -41,25 +46,47 @@ class Source:
         """One of these rows, as the user would find it in the file."""
         return f"row {self.table.row_number(self.rows[position])}"
 
-    def column(self, name: str) -> pd.Series:
+    def written(self, name: str) -> pd.Series:
+        """Before recoding."""
         column = self.table.column(name)
         whole = len(self.rows) == len(column) and (np.diff(self.rows) > 0).all()
-        column = column if whole else column.iloc[self.rows]
-        return recoded(column, self.recode.get(str(column.name), {}))
+        return column if whole else column.iloc[self.rows]
+
+    def column(self, name: str) -> pd.Series:
+        if not (recode := self.recode.get(self.name(name))):
+            return self.written(name)
+        if name not in self._columns:
+            self._columns[name] = recoded(self.written(name), recode, self.table.origin)
+        return self._columns[name]
 
     def kind(self, name: str) -> Kind:
         return self.kinds.get(self.name(name)) or infer_kind(self.column(name), self.table.origin)
 
-    def numbers(self, name: str) -> Floats:
-        kind = self.kinds.get(self.name(name), "number")
-        kind = "number" if kind == "category" else kind
-        return as_numbers(self.column(name), kind, self.table.origin)
+    def labels(self, name: str) -> pd.Categorical:
+        if name not in self._labels:
+            self._labels[name] = as_labels(self.column(name), self.stated(name))
+        return self._labels[name]
 
-    def input(
-        self, name: str, kind: Kind | None = None, keep_rare: bool = False
-    ) -> tuple[Input, Floats]:
+    def stated(self, name: str) -> list[str]:
+        """The values that the user has put in a column, or has confirmed."""
+        changes = self.recode.get(self.name(name), {})
+        return sorted({str(new) for new in changes.values() if new is not None})
+
+    def blanks(self, name: str) -> Bools:
+        column = self.column(name)
+        return np.array(column.isna() if column.dtype.kind in "iuf" else self.labels(name).isna())
+
+    def number_kind(self, name: str) -> Kind:
+        kind = self.kinds.get(self.name(name), "number")
+        return "number" if kind == "category" else kind
+
+    def numbers(self, name: str) -> Floats:
+        return as_numbers(self.column(name), self.number_kind(name), self.table.origin)
+
+    def input(self, name: str, kind: Kind | None = None) -> tuple[Input, Floats]:
+        """With every level, however rare: see `covariates.for_rule` before it is shared."""
         own = self.name(name)
         described, values = Input.learn(
-            self.column(name), kind or self.kinds.get(own), keep_rare, self.table.origin
+            self.column(name), kind or self.kinds.get(own), self.table.origin, self.stated(name)
         )
         return structs.replace(described, recode=self.recode.get(own, {})), values

@@ -9,10 +9,12 @@ from otr_core.basics.arrays import Bools, Features, Floats, Ints, Rows
 from otr_core.basics.spec import Spec
 from otr_core.basics.units import Units
 from otr_core.findings import Finding
+from otr_core.findings.study import LeftOut
 from otr_core.rules.encoder import Encoder
 from otr_core.rules.outcome import Scale
 from otr_core.rules.stage import Bar
 from otr_core.tables.groups import Grouping
+from otr_core.tables.source import Source
 
 NOT_REACHED = -1
 
@@ -77,15 +79,22 @@ class Stage:
 class Study:
     spec: Spec
     table: pd.DataFrame  # as given; `units.row` points into it
+    whole: Source  # all of its rows as the settings read them, with repeats joined
     units: Units
     outcome: Outcome
     stages: tuple[Stage, ...]
     group: Grouping | None
+    pools: tuple[Ints, ...]  # (rows,) per category with small levels: such a level, or else −1
     excluded: pd.DataFrame  # "row" and "reason", for every row left out
+    left_out: tuple[LeftOut, ...]  # the same, by reason
     findings: tuple[Finding, ...]  # about the mapping, known before any fit
 
     def __len__(self) -> int:
         return len(self.units)
+
+    @property
+    def source(self) -> Source:
+        return replace(self.whole, rows=self.units.row)
 
     def take(self, rows: Rows) -> "Study":
         return replace(
@@ -94,6 +103,7 @@ class Study:
             outcome=self.outcome.take(rows),
             stages=tuple(stage.take(rows) for stage in self.stages),
             group=self.group and self.group.take(rows),
+            pools=tuple(pool[rows] for pool in self.pools),
         )
 
     def arm_sizes(self, stage: int = 1) -> pd.DataFrame:

@@ -9,11 +9,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from otr_core.tables.mistakes import ID_NAME
-
 MOST_SUGGESTED = 4
 MOST_ARMS = 12
 
+ID_NAME = re.compile(
+    r"(^|[\W_])(id|mrn|seqn|rownames|identifier)$|^id[\W_]|"
+    r"^(p|pt|pat|patient|subj|subject|student|person|record|case|row)[\W_]?(id|idnum|no|number)$",
+    re.IGNORECASE,
+)
 TREATMENT = r"arms?|treat(ment|ed)?|trt|tx|rx\w*|therapy|intervention|program(me)?|assigned|segment"
 OUTCOME = (
     r"outcome|y|response|result|score|gpa|grade|death|died|dropout|retained|graduated|recovery"

@@ -9,7 +9,8 @@ from otr_core.basics.arrays import Bools, Floats, Ints, one_hot
 from otr_core.basics.errors import InputError
 from otr_core.basics.limits import MAX_ARMS
 from otr_core.basics.spec import Label
-from otr_core.columns import as_labels, yes_no
+from otr_core.columns import yes_no
+from otr_core.findings.words import listed
 from otr_core.rules.arms import arm_index
 from otr_core.tables.source import Source
 from otr_core.tables.study import NOT_REACHED
@@ -27,7 +28,7 @@ class Arms(NamedTuple):
 
 def read_arms(source: Source, names: tuple[str, ...]) -> Arms:
     """The values of one column, or the observed combinations of several."""
-    columns = [as_labels(source.column(name)).remove_unused_categories() for name in names]
+    columns = [source.labels(name) for name in names]
     names = tuple(source.name(name) for name in names)
     codes = np.column_stack([column.codes for column in columns]).astype(np.int64)
     known = (codes >= 0).all(1)
@@ -38,7 +39,7 @@ def read_arms(source: Source, names: tuple[str, ...]) -> Arms:
     combinations = codes[known][first]
     if len(sizes) > MAX_ARMS or (len(sizes) > 8 and np.median(sizes) < SMALLEST_ARM):
         raise InputError(
-            f"{quoted(names)} takes {len(sizes):,} different values, as a dose or an ID would. A "
+            f"{listed(names)} takes {len(sizes):,} different values, as a dose or an ID would. A "
             f"treatment has a few arms (at most {MAX_ARMS}): group its values first."
         )
     if len(names) == 1:
@@ -84,7 +85,7 @@ def known_propensities(
         chances[:, arm] = source.numbers(value) if isinstance(value, str) else value
     rest = [arm for arm in range(len(labels)) if arm not in named]
     if len(rest) > 1:
-        raise InputError(f"`propensity` lacks the arms {quoted([labels[arm] for arm in rest])}.")
+        raise InputError(f"`propensity` lacks the arms {listed([labels[arm] for arm in rest])}.")
     chances[:, rest] = (1 - chances[:, named].sum(1, keepdims=True)).round(12)
     chances[arms.arm == NOT_REACHED] = 1 / len(labels)
     for fault, rows in {
@@ -96,7 +97,3 @@ def known_propensities(
             raise InputError(f"The known `propensity` {fault} in {source.row(rows.argmax())}.")
     chances = chances[:, : len(arms.labels)]
     return chances / chances.sum(1, keepdims=True)
-
-
-def quoted(names: tuple[str, ...] | list[str]) -> str:
-    return ", ".join(f"“{name}”" for name in names)

@@ -5,8 +5,8 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from otr_core.columns import KINDS, describe_columns
-from otr_core.rules.encoder import recoded
+from otr_core.columns import KINDS, Table, describe_columns
+from otr_core.columns.recoding import BLANK, recoded
 from pages.forms.conditions import column_labels
 from pages.forms.form import Form
 from pages.session.state import visit
@@ -18,7 +18,8 @@ def described(table: pd.DataFrame) -> pd.DataFrame:
     kinds, recode = (visit().settings.get(name, {}) for name in ("kinds", "recode"))
 
     def column(name: str) -> pd.DataFrame:
-        return describe_columns(recoded(table[name], recode.get(name, {})).to_frame(name), kinds)
+        cells = recoded(table[name], recode.get(name, {}), Table.of(table).origin)
+        return describe_columns(cells.to_frame(name).__finalize__(table), kinds)
 
     def whole() -> pd.DataFrame:
         with st.spinner("Reading the columns…"):
@@ -43,7 +44,10 @@ def reading_view(table: pd.DataFrame) -> None:
     with overview:
         columns, recode = described(table), visit().settings.get("recode", {})
         changes = [
-            ", ".join(f"{old} → {'blank' if new is None else new}" for old, new in pairs.items())
+            ", ".join(
+                f"{old or 'blank'} → {'blank' if new is None else new}"
+                for old, new in pairs.items()
+            )
             for pairs in (recode.get(name, {}) for name in columns.column)
         ]
         shown = columns.assign(replaced=changes).rename(columns={"kind": "read as"})
@@ -68,8 +72,9 @@ def ask_corrections(form: Form) -> None:
     before = recode.get(name, {})
     values = right.multiselect(
         "Replace these values",
-        list(dict.fromkeys([*column_labels(form.table, name), *before])),
+        list(dict.fromkeys([*column_labels(form.table, name), BLANK, *before])),
         key=form.key(f"values of {name}", list(before)),
+        format_func=lambda value: value or "(blank)",
         accept_new_options=True,
         select_all=False,
         placeholder="Such as 999 for “missing”",
@@ -78,7 +83,9 @@ def ask_corrections(form: Form) -> None:
     for value in values:
         was = "" if before.get(value) is None else str(before[value])
         key = form.key(f"{value} of {name} becomes", was)
-        new = right.text_input(f"{text.literal(value)} becomes", key=key, placeholder="blank")
+        new = right.text_input(
+            f"{text.literal(value or 'A blank')} becomes", key=key, placeholder="blank"
+        )
         recode[name][value] = new.strip() or None
     for setting, given in (("kinds", kinds), ("recode", recode)):
         visit().settings[setting] = {column: value for column, value in given.items() if value}

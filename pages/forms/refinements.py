@@ -20,6 +20,19 @@ from pages.forms.roles import Stage, of_decision
 from pages.session.state import visit
 from pages.views import text
 
+# Settings that start as the answer to a question, and can then be changed.
+ANSWERED = {
+    "repeats": (
+        "Rows that seem to be one person's",
+        {
+            "join": "Join them into one",
+            "together": "Use all, with each person as the cluster",
+            "different_people": "They are different people",
+        },
+    ),
+    "hidden_rows": ("Rows that the sheet hides", {"use": "Use them", "skip": "Leave them out"}),
+}
+
 
 def ask_refinements(form: Form, stages: list[Stage]) -> None:
     arms = [_arms(form, number, stage) for number, stage in enumerate(stages, 1)]
@@ -29,7 +42,13 @@ def ask_refinements(form: Form, stages: list[Stage]) -> None:
         form.new["where"] = condition_form(form.place("where"), form.table, form.names, given)
         form.need(is_finished(form.place("where"), form.new["where"]), "which rows to use")
     with _drawer(
-        form, "IDs, clusters, weights and the reference arm", "schema", "cluster", "weight"
+        form,
+        "IDs, clusters, weights and the reference arm",
+        "schema",
+        "cluster",
+        "weight",
+        "repeats",
+        "hidden_rows",
     ):
         _design(form, stages, arms)
     with _drawer(form, "Costs and limited seats", "event_seat", "costs", "capacity"):
@@ -94,13 +113,19 @@ def _known_before(form: Form, stages: list[Stage], number: int) -> list[str]:
 
 def _design(form: Form, stages: list[Stage], arms: list[list[str]]) -> None:
     questions = {
-        "id": ("Person's ID", "Used only to check that nobody appears twice."),
+        "id": ("Person's ID", "Tells which rows are one person's."),
         "cluster": ("Cluster", "Such as the school, where whole schools got the same arm."),
         "weight": ("Weight", "How many people each row stands for, as in a survey."),
     }
     for place, (setting, (label, why)) in zip(st.columns(3), questions.items(), strict=True):
         with place:
             form.column(label, setting, help=why)
+    for setting, (label, choices) in ANSWERED.items():
+        if given := form.old.get(setting):
+            key = form.key(setting, given)
+            form.new[setting] = st.selectbox(
+                label, list(choices), None, choices.__getitem__, key=key, placeholder="Ask me again"
+            )
     for number, (stage, own) in enumerate(zip(stages, arms, strict=True), 1):
         at, of = of_decision(number, stages), f"{number} {stage['treatment']}"
         reference = next(iter(_by_arm({stage.get("reference"): 0}, own)), None)

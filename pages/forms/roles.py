@@ -2,13 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
-from otr_core.columns import match_labels, yes_no
+from otr_core.columns import Table, match_labels, yes_no
+from otr_core.tables.questions.roles import scorings
+from otr_core.tables.source import Source
 from otr_core.tables.suggestions import suggest_roles
-from pages.forms.conditions import FEW_VALUES, as_list, column_labels
+from pages.forms.conditions import FEW_VALUES, MOST_CHOICES, as_list
 from pages.forms.form import Form
+from pages.forms.questions import answer_buttons, take_answer
+from pages.session.state import visit
 from pages.views import text
 
 MOST_DECISIONS = 6
@@ -108,11 +113,18 @@ def _ask_event(form: Form, old: dict[str, Any], column: pd.Series, timed: bool) 
     is_category = column.kind == "category"
     if not (timed or is_category or column.distinct <= FEW_VALUES or given is not None):
         return None
-    recode = form.old.get("recode", {}).get(name, {})
-    replaced = (recode.get(label, label) for label in column_labels(form.table, name))
-    labels = list(dict.fromkeys(str(label) for label in replaced if label is not None))
+    source = Source(
+        Table.of(form.table), np.arange(len(form.table)), {}, form.old.get("recode", {})
+    )
+    labels = visit().remember(
+        "event values",
+        form.table,
+        (name, source.recode.get(name)),
+        lambda: list(source.labels(name).categories[:MOST_CHOICES]),
+    )
     answers = [yes_no(label) for label in labels]
-    if not timed and given is None and set(answers) == {True, False}:
+    is_plain = set(answers) == {True, False} or (is_category and {True, False} <= set(answers))
+    if not timed and given is None and is_plain:
         return f"{name} is {labels[answers.index(True)]}"
     wanted = [str(value) for value in as_list(given)]
     initial = [labels[at] for at in match_labels(wanted, labels) if at >= 0]
@@ -126,6 +138,8 @@ def _ask_event(form: Form, old: dict[str, Any], column: pd.Series, timed: bool) 
         select_all=False,
         placeholder="Choose one or more" if required else "None: the numbers are amounts",
     )
+    if is_category and not (timed or chosen):
+        answer_buttons("scoring", tuple(scorings(source, name)), take_answer)
     form.need(chosen or not required, "the value that counts as the event")
     if chosen != initial:
         old.pop("better", None)  # it was said of another event

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from contextlib import ExitStack
 from html import unescape
 from urllib.parse import urlsplit
@@ -24,6 +25,8 @@ def turn_to():
 def open_app(tmp_path, monkeypatch, turn_to):
     """open_app("results", result=...) runs a page for a visitor who has these `Visit` fields."""
     monkeypatch.setenv("OTR_MODELS", str(tmp_path / "models"))
+    # AppTest leaves its script as __main__, which processes that later tests spawn would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
     def opened(page="data", **fields):
         if result := fields.get("result"):

@@ -39,9 +39,9 @@ def sql(rule: FittedRule, stage: int, dialect: str) -> str:
 def python(rule: FittedRule, stage: int) -> str:
     logic, columns = logic_of(rule.stage(stage)), {}
     for column in _inputs(rule, stage):
-        kind, words, numbers = spellings_of(column)
-        folded = {_folded(word): meaning for word, meaning in words.items()}
-        columns[column.name] = kind, folded, numbers
+        kind, words, numbers, keeps_case = spellings_of(column)
+        folded = {_folded(word, keeps_case): meaning for word, meaning in words.items()}
+        columns[column.name] = kind, folded, numbers, keeps_case
     return template(__package__, "function.jinja").render(
         rule=rule,
         arms=rule.stage(stage).arms,
@@ -53,9 +53,10 @@ def python(rule: FittedRule, stage: int) -> str:
     )
 
 
-def _folded(word: str) -> str:
+def _folded(word: str, keeps_case: bool) -> str:
     """As the exported function folds a cell."""
-    return "".join(unicodedata.normalize("NFKC", word).lower().split())
+    word = "".join(unicodedata.normalize("NFKC", word).split())
+    return word if keeps_case else word.lower()
 
 
 def calculator(rule: FittedRule, stage: int) -> str:
@@ -69,6 +70,7 @@ def calculator(rule: FittedRule, stage: int) -> str:
             "high": column.high,
             "span": "" if column.is_category else column.span,
             "recoded": list(spellings_of(column).numbers.items()),
+            "blank": spellings_of(column).words.get(""),
             "if_unfamiliar": unfamiliar_flag(column),
             "if_blank": blank_flag(column),
         }

@@ -13,6 +13,7 @@ from otr_core.rules.exports.spellings import Spellings
 USUAL = {
     "number": "CAST(x AS DOUBLE)",
     "text": "LOWER(REPLACE(CAST(x AS VARCHAR(400)), ' ', ''))",
+    "cased text": "REPLACE(CAST(x AS VARCHAR(400)), ' ', '')",
     "date": "EXTRACT(EPOCH FROM CAST(x AS TIMESTAMP))",  # seconds since 1970
     "tanh": "TANH(x)",
 }
@@ -23,9 +24,14 @@ OWN: dict[str, dict[str, str]] = {
         "number": "CASE WHEN x GLOB '*[0-9]*' THEN x * 1.0 END",
         "date": "STRFTIME('%s', x)",
     },
-    "mysql": {"date": "TIMESTAMPDIFF(SECOND, '1970-01-01', x)", "tanh": WITHOUT_TANH},
+    "mysql": {
+        "cased text": "CAST(REPLACE(CAST(x AS CHAR(400)), ' ', '') AS BINARY)",
+        "date": "TIMESTAMPDIFF(SECOND, '1970-01-01', x)",
+        "tanh": WITHOUT_TANH,
+    },
     "tsql": {
         "text": "LOWER(REPLACE(CAST(x AS NVARCHAR(400)), ' ', ''))",
+        "cased text": "REPLACE(CAST(x AS NVARCHAR(400)), ' ', '') COLLATE Latin1_General_BIN2",
         "date": "DATEDIFF_BIG(SECOND, '1970-01-01', x)",
         "tanh": WITHOUT_TANH,
     },
@@ -96,7 +102,7 @@ class _Printer:
         return self.filled(form, name)
 
     def number(self, column: str) -> exp.Expr:
-        kind, words, numbers = self.columns[column]
+        kind, words, numbers, _ = self.columns[column]
         number = self.cell(column, kind)
         if kind == "date":
             seconds = exp.cast(number, "double")
@@ -109,13 +115,22 @@ class _Printer:
         if words:
             texts = self.folded(column).items()
             pairs = [(self.constant(old), self.constant(new)) for old, new in texts]
-            number = _case(self.cell(column, "text"), pairs, number)
+            number = _case(self.text(column), pairs, number)
         return number
+
+    def text(self, column: str) -> exp.Expr:
+        spellings = self.columns[column]
+        text = self.cell(column, "cased text" if spellings.keeps_case else "text")
+        if "" not in spellings.words:
+            return text
+        return exp.Coalesce(this=text, expressions=[self.constant("")])
 
     def folded(self, column: str) -> dict[str, str | float | None]:
         """The column's spellings as the "text" form gives them. Some LOWERs know only A to Z."""
         lowers = (str.lower, partial(re.sub, "[A-Z]", lambda capital: capital[0].lower()))
         words = self.columns[column].words.items()
+        if self.columns[column].keeps_case:
+            return {word.replace(" ", ""): means for word, means in words}
         return {lower(word.replace(" ", "")): means for word, means in words for lower in lowers}
 
     def level_test(self, node: Test) -> exp.Expr:
@@ -126,7 +141,7 @@ class _Printer:
             if level is not None
             and ((level in node.operands) == (node.test == "in")) != node.or_blank
         ]
-        text = self.cell(node.column, "text")
+        text = self.text(node.column)
         return self.guarded(text, self.among(text, listed, node.or_blank), node.or_blank)
 
     def number_test(self, node: Test) -> exp.Expr:
