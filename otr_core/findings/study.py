@@ -59,6 +59,12 @@ class Hidden(LeftOut, frozen=True):
         return "hidden in the sheet"
 
 
+class Totals(LeftOut, frozen=True):
+    @property
+    def reason(self) -> str:
+        return "a total or another summary of rows, not a person"
+
+
 class Joined(LeftOut, frozen=True):
     code = "rows_joined"
     severity = "info"

@@ -9,6 +9,7 @@ from msgspec import structs
 from otr_core.basics.arrays import Bools, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
+from otr_core.columns import HAND_BUILT
 from otr_core.findings import Finding
 from otr_core.findings import study as found
 from otr_core.findings.words import listed
@@ -21,6 +22,7 @@ from otr_core.tables.questions.rows import hidden_question, repeats_question
 from otr_core.tables.sharing import shareable_condition
 from otr_core.tables.source import Source
 from otr_core.tables.study import NOT_REACHED
+from otr_core.tables.totals import totals_rows
 from otr_core.tables.treatment import SMALLEST_ARM, read_arms, too_small
 
 FEWEST_TO_GROUP_UNASKED = 30
@@ -57,7 +59,7 @@ class Selection:
     def findings(self) -> list[Finding]:
         """A filter is the user's own doing, and needs no warning."""
         unasked = (left for left in self.left_out if not isinstance(left, found.Filtered))
-        return [*unasked, *self.remarks]
+        return [*self.source.table.findings, *unasked, *self.remarks]
 
     def _exclude(self, who: Bools, why: found.LeftOut) -> None:
         if who.all():
@@ -69,10 +71,12 @@ class Selection:
 
     def _filter(self) -> None:
         whole, table = self.source, self.source.table
+        if table.origin is HAND_BUILT:  # the reader has left out a file's
+            self._exclude(totals_rows(table.frame), found.Totals(None))
         if table.origin.hidden_rows and self.spec.hidden_rows != "use":
-            hidden = np.isin(table.row_numbers(whole.rows), table.origin.hidden_rows)
+            hidden = np.isin(table.row_numbers(self.source.rows), table.origin.hidden_rows)
             if hidden.any() and self.spec.hidden_rows is None:
-                ask([hidden_question(whole, hidden)])
+                ask([hidden_question(self.source, hidden)])
             self._exclude(hidden, found.Hidden(None))
         for condition in self.spec.where:
             column, values = self.source.input(condition.column)
