@@ -83,9 +83,8 @@ class Evaluation:
         """The mean outcome that the rule itself expected for these people."""
         first = self.held.stages[0]
         expected = self.scale.outcomes(first.predicted[np.arange(len(first.row)), first.chosen])
-        return (
-            float(np.average(expected, weights=self.study.units.weight)) if self.predicts else None
-        )
+        weight = self.study.units.weight[first.row]
+        return float(np.average(expected, weights=weight)) if self.predicts else None
 
     def shares(self, stage: int = 1) -> dict[str, float]:
         """Of the held-out people."""
