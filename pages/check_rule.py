@@ -37,17 +37,19 @@ def saved_rule() -> Request:
         )
         st.stop()
     randomized = st.checkbox("In these new cases, the arms were assigned at random")
-    answered: dict[str, Any] = visit().remember("answers to check", upload.table, id(rule), dict)
+    answered: dict[str, Any] = visit().remember(
+        "answers to check", upload.table.frame, id(rule), dict
+    )
     settings = answered | {"propensity": "randomized" if randomized else None}
-    spec = question_for(rule, upload.table, **settings)
+    spec = question_for(rule, upload.table.frame, **settings)
 
     def keep(answer: Answer) -> None:
         changed = msgspec.to_builtins(answer.applied_to(spec))
         answered.update({name: changed.get(name) for name in answer.settings})
 
-    if checked_study("study to check", upload.table, spec, keep) is None:
+    if checked_study("study to check", upload.table.frame, spec, keep) is None:
         st.stop()
-    return rule, upload.table, settings
+    return rule, upload.table.frame, settings
 
 
 def written_rule() -> Request:

@@ -50,8 +50,8 @@ st.caption(
     f":material/lock: Your table stays in the memory of {where}. It is sent nowhere else, and "
     "never written to disk."
 )
-if uploaded and uploaded.table is not None and uploaded.table is not visit().table:
-    visit().load_table(uploaded.table, uploaded.name)
+if uploaded and uploaded.table is not None and uploaded.table.frame is not visit().table:
+    visit().load_table(uploaded.table.frame, uploaded.name)
 
 if (table := visit().table) is None:
     st.subheader("Or try an example", anchor=False)
@@ -59,6 +59,8 @@ if (table := visit().table) is None:
     st.stop()
 
 text.heading(f"{visit().table_name}: {len(table):,} rows, {table.shape[1]:,} columns")
+if uploaded and uploaded.table is not None:
+    text.findings(uploaded.table.findings)
 warnings = st.container()
 with st.container(horizontal=True):
     widgets.go_to("variables", "Next: variables")

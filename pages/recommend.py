@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from otr_core.basics.spec import Label
 from otr_core.columns.writing import to_csv, to_xlsx
-from otr_core.report.cohort import cohort_list, cohort_sentence
+from otr_core.report.cohort import cohort_list, cohort_remarks, cohort_sentence
 from otr_core.report.desk import advice_sheet, sheet_html, typical_cell
 from otr_core.report.sentences import tone, verdict_sentences
 from otr_core.rules.advice import beside
@@ -103,7 +103,7 @@ def ask_seats(rule: Rule, stage: int) -> dict[Label, int]:
 def cohort(rule: Rule, stage: int) -> None:
     names = rule.stage(stage).encoder.names
     upload = table_uploader("A file with one row per person", "cohort")
-    if upload is None or (people := upload.table) is None:
+    if upload is None or (table := upload.table) is None:
         text.aside(
             f"It needs these columns, in any order and among any others: {', '.join(names)}."
         )
@@ -111,7 +111,7 @@ def cohort(rule: Rule, stage: int) -> None:
             "Download an empty file", lambda: to_csv(pd.DataFrame(columns=names)), "people.csv"
         )
         return
-    key, remember = (rule, stage), visit().remember
+    people, key, remember = table.frame, (rule, stage), visit().remember
     text.findings(
         remember("drift", people, key, lambda: drift(rule.stage(stage), rule.rows, people))
     )
@@ -123,6 +123,8 @@ def cohort(rule: Rule, stage: int) -> None:
         lambda: rule.allocate(people, seats, stage) if seats else rule.recommend(people, stage),
     )
     text.say(cohort_sentence(advice))
+    if remarks := cohort_remarks(table, advice):
+        text.notice("warning", *remarks)
     listed = cohort_list(rule, people.head(MOST_LISTED), advice.head(MOST_LISTED))
     wide = {"Flags": st.column_config.Column(width="large")} if advice["flags"].any() else None
     st.dataframe(listed, hide_index=True, placeholder="", column_config=wide)
@@ -132,10 +134,15 @@ def cohort(rule: Rule, stage: int) -> None:
     st.caption(hint)
     with st.container(horizontal=True):
         widgets.download(
-            "Download as CSV", lambda: to_csv(beside(people, advice)), "recommendations.csv", True
+            "Download as CSV",
+            lambda: to_csv(beside(table.as_typed(), advice)),
+            "recommendations.csv",
+            True,
         )
         widgets.download(
-            "Download for Excel", lambda: to_xlsx(beside(people, advice)), "recommendations.xlsx"
+            "Download for Excel",
+            lambda: to_xlsx(beside(table.as_typed(keep_numbers=True), advice)),
+            "recommendations.xlsx",
         )
 
 

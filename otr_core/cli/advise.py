@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from otr_core.basics import saving
 from otr_core.cli import console
 
 
@@ -27,14 +28,21 @@ def seats(text: str) -> tuple[str, int]:
 
 def advise(given: argparse.Namespace) -> None:
     from otr_core.columns.writing import to_csv, to_xlsx
+    from otr_core.report.cohort import cohort_remarks
     from otr_core.rules.advice import beside
     from otr_core.rules.rule import load_rule
-    from otr_core.tables.reading import read_table
 
-    rule, people = load_rule(given.rule), read_table(given.file, sheet=given.sheet)
+    saving.check_outputs([given.out], [given.rule, given.file], given.overwrite)
+    rule, table = load_rule(given.rule), console.read(given)
+    people = table.frame
     if given.seats is None:
         advice = rule.recommend(people, given.stage)
     else:
         advice = rule.allocate(people, dict(given.seats), given.stage)
-    as_bytes = to_xlsx if given.out and given.out.suffix.lower() == ".xlsx" else to_csv
-    console.emit(as_bytes(beside(people, advice)), given.out, given.overwrite)
+    if given.out and given.out.suffix.lower() == ".xlsx":
+        data = to_xlsx(beside(table.as_typed(keep_numbers=True), advice))
+    else:
+        data = to_csv(beside(table.as_typed(), advice))
+    console.emit(data, given.out, given.overwrite)
+    for remark in cohort_remarks(table, advice):
+        console.remark(remark)

@@ -31,13 +31,12 @@ def check(given: argparse.Namespace) -> None:
     from otr_core.report.checked import as_text
     from otr_core.rules import file
     from otr_core.rules.rule import load_rule
-    from otr_core.tables.reading import read_table
 
     written = given.rule.suffix.lower() == ".json"
     rule = WrittenRule.of(file.read(given.rule)) if written else load_rule(given.rule)
+    table = console.read(given).frame
     settings = {name: getattr(given, name) for name in FLAGS}
     if given.spec:
         settings = msgspec.to_builtins(Spec.from_json(file.read(given.spec), **settings))
-    table = read_table(given.file, sheet=given.sheet)
     found = check_rule(rule, table, progress=console.ProgressLine(), **settings)
     console.say(json.dumps(found.summary(), indent=2) if given.json else as_text(found))

@@ -1,21 +1,49 @@
 """What the subcommands share: their common flags, their output and their progress line."""
 
 import argparse
+import errno
+import os
 import re
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from otr_core.basics import saving
+from otr_core.basics.errors import InputError
+
+if TYPE_CHECKING:
+    from otr_core.columns import Table
 
 Commands = Any  # argparse gives its subparser collection no public type
 
+COLUMN_LISTS = ("treatment", "covariates", "rule_covariates", "subgroups", "group")
 QUIET_SECONDS = 3.0  # short work shows no progress
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def add_table(command: argparse.ArgumentParser, meaning: str) -> None:
     command.add_argument("file", type=Path, help=meaning)
+    add_layout(command)
+
+
+def add_layout(command: argparse.ArgumentParser) -> None:
     command.add_argument("--sheet", help="the sheet of a workbook")
+    command.add_argument(
+        "--header-row", type=int, metavar="N", help="the row with the columns' names, from 1"
+    )
+
+
+def read(given: argparse.Namespace) -> "Table":
+    """The command's table. Flags that list columns then get back the commas in its names."""
+    from otr_core.columns.names import rejoined
+    from otr_core.tables.reading import read_file
+
+    table = read_file(given.file, sheet=given.sheet, header_row=given.header_row)
+    for flag in COLUMN_LISTS:
+        if isinstance(parts := getattr(given, flag, None), list):
+            setattr(given, flag, rejoined(parts, table.frame.columns))
+    return table
 
 
 def add_output(command: argparse.ArgumentParser, meaning: str, required: bool = False) -> None:
@@ -29,17 +57,30 @@ def names(text: str) -> list[str]:
 
 def emit(data: bytes, out: Path | None = None, overwrite: bool = False) -> None:
     """To the file `out`, or else to standard output, in UTF-8 whatever the locale."""
-    from otr_core.rules.file import write
-
-    if out is None:
-        sys.stdout.buffer.write(data)
-    else:
-        write(out, data, overwrite)
+    if out is not None:
+        saving.write(out, data, overwrite)
+        return
+    rest = memoryview(data)
+    try:
+        while rest:  # without a buffer, a write may take only a part
+            if not (taken := sys.stdout.buffer.write(rest)):
+                raise BlockingIOError(errno.EAGAIN, "it takes no more")
+            rest = rest[taken:]
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python would otherwise try what is left again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise InputError(f"The output is cut short: {error.strerror}.") from None
 
 
 def say(text: str) -> None:
     """Print text that may hold the user's labels, which must not steer the terminal."""
     emit(CONTROL_CHARACTERS.sub("?", text + "\n").encode())
+
+
+def remark(text: str) -> None:
+    """As `say`, on standard error."""
+    print(CONTROL_CHARACTERS.sub("?", text), file=sys.stderr)
 
 
 class ProgressLine:

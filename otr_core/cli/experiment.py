@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from otr_core.basics import saving
 from otr_core.basics.errors import InputError
 from otr_core.cli import console
 from otr_core.cli.fit import FLAGS, workers
@@ -20,7 +21,7 @@ def register(commands: console.Commands) -> None:
     command = commands.add_parser("experiment", help="compare methods where the truth is known")
     add = command.add_argument
     add("file", type=Path, nargs="?", help="a table with columns of true values")
-    add("--sheet", help="the sheet of a workbook")
+    console.add_layout(command)
     add("--simulated", type=console.names, default=[], help="built-in studies: toy,minority")
     for name in QUESTION:
         add(f"--{name.replace('_', '-')}", **FLAGS[name])
@@ -55,17 +56,13 @@ def experiment(given: argparse.Namespace) -> None:
     from otr_core.experiments.known_effects import SIMULATIONS
     from otr_core.experiments.running import Design, run_experiment
     from otr_core.experiments.text import change_lines
-    from otr_core.rules import file
 
     settings: dict[str, Any] = {name: getattr(given, name) for name in Design.__struct_fields__}
     settings |= {name: SWITCH[settings[name]] for name in ("group_dro", "group_heads")}
     design = Design.build(**settings)
     if not (given.file or given.simulated) or set(given.simulated) - set(SIMULATIONS):
         raise InputError(f"Give a file, or --simulated with any of: {', '.join(SIMULATIONS)}.")
-    if given.out and given.out == given.changes:
-        raise InputError("--out and --changes need different file names.")
-    for path in filter(None, [given.out, given.changes]):
-        file.refuse_to_replace(path, given.overwrite)  # now, rather than after a long run
+    saving.check_outputs([given.out, given.changes], [given.file], given.overwrite)
     studies = _from_file(given) if given.file else []
     for name in dict.fromkeys(given.simulated):
         studies.append(SIMULATIONS[name].study(design.datasets, design.seed))
@@ -80,16 +77,13 @@ def experiment(given: argparse.Namespace) -> None:
 def _from_file(given: argparse.Namespace) -> list["KnownStudy"]:
     from otr_core.basics.spec import Spec
     from otr_core.experiments.known_effects import KnownStudy
-    from otr_core.tables.reading import read_table
 
     if not (given.group and given.truth):
         raise InputError("With a file, name its --group and its --truth columns.")
+    table = console.read(given).frame
     # No rule is kept, and errors are the same whichever way is better.
     spec = Spec.build(better="higher", **{name: getattr(given, name) for name in QUESTION})
-    table, known = (
-        read_table(given.file, sheet=given.sheet),
-        (given.truth, given.dataset, given.test),
-    )
+    known = given.truth, given.dataset, given.test
     return [
         KnownStudy(f"{given.file.name} by {group}", table, spec.changed(group=group), *known)
         for group in dict.fromkeys(given.group)

@@ -1,9 +1,9 @@
 """`otr export`"""
 
 import argparse
-import sys
 from pathlib import Path
 
+from otr_core.basics import saving
 from otr_core.cli import console
 from otr_core.rules.exports import DIALECTS, FORMATS
 
@@ -26,10 +26,11 @@ def register(commands: console.Commands) -> None:
 def export(given: argparse.Namespace) -> None:
     from otr_core.rules.rule import load_rule
 
+    saving.check_outputs([given.out], [given.rule], given.overwrite)
     rule = load_rule(given.rule)
     chosen = rule.short_tree() if given.short_tree else rule
     console.emit(
         chosen.export(given.format, given.stage, given.dialect), given.out, given.overwrite
     )
     for line in rule.short_tree_losses() if given.short_tree else ():
-        print(console.CONTROL_CHARACTERS.sub("?", line), file=sys.stderr)
+        console.remark(line)

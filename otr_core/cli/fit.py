@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from otr_core.basics.errors import InputError
+from otr_core.basics import saving
 from otr_core.cli import console
 
 # Settings that a flag can give; the others come from the settings file.
@@ -49,15 +49,11 @@ def register(commands: console.Commands) -> None:
 def fit(given: argparse.Namespace) -> None:
     from otr_core.basics.spec import Spec
     from otr_core.rules import file
-    from otr_core.tables.reading import read_table
 
     settings = file.read(given.spec) if given.spec else b"{}"
+    saving.check_outputs([given.out, given.report], [given.file, given.spec], given.overwrite)
+    table = console.read(given).frame
     spec = Spec.from_json(settings, **{name: getattr(given, name) for name in FLAGS})
-    if given.out and given.out == given.report:
-        raise InputError("The rule and the report need different file names.")
-    for path in filter(None, [given.out, given.report]):
-        file.refuse_to_replace(path, given.overwrite)  # now, rather than after a long fit
-    table = read_table(given.file, sheet=given.sheet)
 
     from otr_core.analysis.fitting import run
     from otr_core.report.text import as_text

@@ -78,15 +78,19 @@ class Fault(NamedTuple):
     """Cells of a column that cannot be read, for one cause."""
 
     rows: Bools
-    cause: str  # continues the sentence after "which"
+    cause: str | type[TwoReadings]  # continues the sentence after "which", or else asks
 
     def error(self, column: pd.Series, origin: Origin) -> InputError:
         """Name the first faulty row, with its value."""
         first, count = int(self.rows.argmax()), int(self.rows.sum())
+        row = row_number(column, first, origin)
+        if not isinstance(self.cause, str):
+            doubt = self.cause(cell_text(column.name), cell_text(column.iloc[first]).strip(), row)
+            return OpenQuestions([doubt.question])
         others = f" ({count:,} rows are affected.)" if count > 1 else ""
         return InputError(
             f"Column {quoted(column.name)} has {quoted(column.iloc[first])} in row "
-            f"{row_number(column, first, origin)}, which {self.cause}{others}"
+            f"{row}, which {self.cause}{others}"
         )
 
 
@@ -144,17 +148,9 @@ class Cells:
         """From a value per distinct cell to a value per row."""
         return np.append(values, np.nan)[self.codes]
 
-    def faults(self, faulty: Bools, cause: str) -> list[Fault]:
+    def faults(self, faulty: Bools, cause: str | type[TwoReadings]) -> list[Fault]:
         """The rows that hold these distinct cells, if there are any."""
         return [Fault(np.append(faulty, False)[self.codes], cause)] if faulty.any() else []
-
-    def doubt(self, open_cells: Bools, finding: type[TwoReadings], origin: Origin) -> None:
-        """Ask about the column if any of these distinct cells can be read two ways."""
-        if open_cells.any():
-            first = int(np.append(open_cells, False)[self.codes].argmax())
-            name, cell = cell_text(self.column.name), self.text[self.codes[first]].as_py()
-            asked = finding(name, cell, row_number(self.column, first, origin))
-            raise OpenQuestions([asked.question])
 
     def settle(self, usual: Floats, other: Floats) -> tuple[bool | None, Bools]:
         """Whether the cells call for the other of two readings, and those that defy the rest.

@@ -101,5 +101,5 @@ def read_dates(cells: Cells, origin: Origin, day_first: bool | None = None) -> R
     )
     order = next((said for said in (proven, day_first, origin.day_first) if said is not None), None)
     if order is None:
-        cells.doubt(np.abs(by_month - by_day) > 0, OpenDateOrder, origin)
+        faults[:0] = cells.faults(np.abs(by_month - by_day) > 0, OpenDateOrder)
     return Reading(cells.spread(by_day if order else by_month), faults)

@@ -85,7 +85,7 @@ def certain_kind(column: pd.Series, origin: Origin) -> Kind:
     if kind == "number" and column.dtype.kind not in "iufm":
         cells = Cells.of(column).measured()
         if commas_mean(cells.text, origin.decimal_mark) == "open":
-            cells.doubt(matches(cells.text, ","), OpenChoiceList, origin)
+            raise cells.faults(matches(cells.text, ","), OpenChoiceList)[0].error(column, origin)
     return kind
 
 
@@ -125,10 +125,7 @@ def as_numbers(column: pd.Series, kind: Kind = "number", origin: Origin = HAND_B
 
 
 def numbers_or_faults(column: pd.Series, kind: Kind, origin: Origin) -> tuple[Floats, Bools]:
-    """As `as_numbers`, but a cell that cannot be read is NaN, and marked in the second array.
-
-    A column that can be read two ways is still refused.
-    """
+    """As `as_numbers`, but a cell with no reading, or with two, is NaN and is marked."""
     values, faults = _read(column, kind, origin)
     unreadable = np.zeros(len(column), bool)
     for fault in faults:

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -20,6 +21,23 @@ def _folded(name: str) -> str:
 def numbered(name: str, number: int) -> str:
     """The name of one of several columns that share theirs."""
     return f"{name} ({number})"
+
+
+def rejoined(parts: Sequence[str], columns: pd.Index) -> list[str]:
+    """A list that was split at every comma, with names such as "Age, in years" whole again."""
+    known = {_folded(cell_text(name)): cell_text(name) for name in columns}
+    longest = 1 + max((name.count(",") for name in known), default=0)
+    names: list[str] = []
+    start = 0
+    while start < len(parts):
+        ends = range(min(start + longest, len(parts)), start + 1, -1)
+        end = next((end for end in ends if _folded(",".join(parts[start:end])) in known), start + 1)
+        if all(_folded(part) in known for part in parts[start:end]) or end == start + 1:
+            names += parts[start:end]
+        else:
+            names.append(known[_folded(",".join(parts[start:end]))])
+        start = end
+    return names
 
 
 def column_position(columns: pd.Index, name: str, origin: Origin) -> int:

@@ -83,8 +83,6 @@ def read_numbers(cells: Cells, origin: Origin, decimal_comma: bool | None = None
         decimal_comma = proven
     elif decimal_comma is None:
         decimal_comma = _expects_decimal_comma(text, origin)
-    if decimal_comma is None:
-        cells.doubt((point != comma) & ~np.isnan(point), OpenDecimalMark, origin)
     values = comma if decimal_comma else point
     infinite, unread = np.isinf(values), np.isnan(point) & np.isnan(comma)
     faults = []
@@ -97,6 +95,8 @@ def read_numbers(cells: Cells, origin: Origin, decimal_comma: bool | None = None
     faults += cells.faults(
         defiant, "has another decimal mark than other rows. Use a point or a comma throughout."
     )
+    if decimal_comma is None:
+        faults[:0] = cells.faults((point != comma) & ~unread, OpenDecimalMark)
     return Reading(cells.spread(values), faults + _unit_faults(cells, values))
 
 

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from pandas.api.extensions import ExtensionArray
 
 from otr_core.basics.arrays import Floats
-from otr_core.basics.errors import InputError
 from otr_core.basics.limits import MAX_ARMS
 from otr_core.columns.cells import (
     BLANKS,
@@ -149,8 +148,5 @@ def _written_numbers(text: ExtensionArray, origin: Origin) -> Floats | None:
     repeats = len(cells.text) <= min(MAX_ARMS, len(words) / 2)
     if repeats and matches(cells.text, SIGNED).any():
         return None
-    try:
-        numbers, faults = read_numbers(cells, origin)
-    except InputError:
-        return None  # raised again, if and when the column is used
+    numbers, faults = read_numbers(cells, origin)  # reported if and when the column is used
     return None if faults or (np.abs(numbers) >= EXACT_BELOW).any() else numbers

@@ -46,6 +46,22 @@ class CommentRows(_AboutRows, frozen=True):
         return f"Left out as comments that begin with #: {self.named}."
 
 
+class HiddenAdvised(_AboutRows, frozen=True):
+    code = "hidden_rows_advised"
+
+    @property
+    def message(self) -> str:
+        return f"Hidden or filtered out in the sheet, but advised like the others: {self.named}."
+
+
+class Unadvised(_AboutRows, frozen=True):
+    code = "unadvised"
+
+    @property
+    def message(self) -> str:
+        return f"No advice for {self.named}: a cell cannot be read. The flags name its column."
+
+
 class SheetChosen(Finding, frozen=True):
     code = "sheet_chosen"
     severity = "info"

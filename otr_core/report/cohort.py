@@ -1,8 +1,11 @@
 """The advice for a file of people, for the screen. `advised` is a rule's advice or allocation."""
 
+import numpy as np
 import pandas as pd
 
 from otr_core.basics.rounding import decimals_for
+from otr_core.columns import Table
+from otr_core.findings.files import HiddenAdvised, Unadvised
 from otr_core.report.figures.theme import unit
 from otr_core.rules.advice import beside
 from otr_core.rules.rule import Rule
@@ -32,6 +35,16 @@ def cohort_sentence(advised: pd.DataFrame) -> str:
     if flagged := (advised["flags"] != "").sum():
         parts.append(f"With a flag to read: {flagged:,}.")
     return " ".join(parts)
+
+
+def cohort_remarks(people: Table, advised: pd.DataFrame) -> list[str]:
+    """Which rows of the file got no advice, or were advised though the sheet hides them."""
+    found = list(people.findings)
+    if people.origin.hidden_rows:
+        found.append(HiddenAdvised(people.origin.hidden_rows))
+    if len(unadvised := np.flatnonzero(advised["recommended"] == "")):
+        found.append(Unadvised(tuple(people.row_numbers(unadvised).tolist())))
+    return [finding.message for finding in found]
 
 
 def cohort_list(rule: Rule, people: pd.DataFrame, advised: pd.DataFrame) -> pd.DataFrame:

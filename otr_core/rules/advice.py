@@ -1,11 +1,16 @@
 """A stage's decisions as the tables that users read."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
-from otr_core.rules.encoder import Input
+from otr_core.columns import Table
+from otr_core.findings import OpenQuestions
+from otr_core.findings.files import TwoReadings
+from otr_core.rules.encoder import Coded, Encoder, Input
 from otr_core.rules.outcome import Scale
 from otr_core.rules.stage import Decision, StageRule
 
@@ -17,10 +22,57 @@ INTERVAL_NOTE = (
 UNTRIED = "nobody in this group of the tree got it"
 
 
+def read_cohort(encoder: Encoder, people: pd.DataFrame | Table) -> Coded:
+    """The people to advise. A saved rule's settings are fixed, so a question has no answer here."""
+    try:
+        return encoder.encode(people, tolerant=True)
+    except OpenQuestions as error:
+        doubt = error.questions[0].finding
+        if not isinstance(doubt, TwoReadings):
+            raise
+        raise InputError(f"{doubt.statement} {doubt.remedy}") from None
+
+
+def readable(cohort: Coded) -> tuple[Floats, Bools]:
+    """The values of those whose cells could all be read, and which of them are unfamiliar."""
+    if not cohort.unreadable.any():
+        return cohort.values, cohort.unfamiliar
+    who = ~cohort.unreadable.any(1)
+    return cohort.values[who], cohort.unfamiliar[who]
+
+
+def for_everyone(
+    columns: dict[str, Any], encoder: Encoder, cohort: Coded, index: pd.Index
+) -> pd.DataFrame:
+    """From the advice for the readable people to a row for each person, blank for the others."""
+    if not cohort.unreadable.any():
+        return pd.DataFrame(columns, index, copy=False)
+    skipped = cohort.unreadable.any(1)
+    advised = pd.DataFrame(columns, np.flatnonzero(~skipped))
+    table = advised.reindex(range(len(index)))
+    for name, kind in advised.dtypes.items():
+        if kind in ("str", bool):
+            table[name] = advised[name].reindex(
+                table.index, fill_value="" if kind == "str" else False
+            )
+    causes = zip(encoder.names, cohort.unreadable.T, strict=True)
+    raised = [(f"no advice: {name} cannot be read", who) for name, who in causes]
+    table["flags"] += _joined(raised, len(index))
+    return table.set_axis(index)
+
+
+def expectations(rule: StageRule, scale: Scale, people: pd.DataFrame) -> pd.DataFrame:
+    cohort = read_cohort(rule.encoder, people)
+    expected = np.full((len(people), len(rule.arms)), np.nan)
+    expected[~cohort.unreadable.any(1)] = scale.outcomes(rule.model.predict(readable(cohort)[0]))
+    return pd.DataFrame(expected, people.index, list(rule.arms))
+
+
 def recommendations(
     rule: StageRule, scale: Scale, headline: str, people: pd.DataFrame
 ) -> pd.DataFrame:
-    x, unfamiliar, _ = rule.encoder.encode(people)
+    cohort = read_cohort(rule.encoder, people)
+    x, unfamiliar = readable(cohort)
     decision = checked_decision(rule, x)
     rivals = decision.net.copy()
     rivals[np.arange(len(x)), decision.arm] = -np.inf
@@ -36,7 +88,7 @@ def recommendations(
         **{f"expected: {arm}": expected[:, index] for index, arm in enumerate(rule.arms)},
         "flags": flags(rule, x, unfamiliar),
     }
-    return pd.DataFrame(columns, people.index, copy=False)
+    return for_everyone(columns, rule.encoder, cohort, people.index)
 
 
 def options(rule: StageRule, scale: Scale, x: Floats) -> pd.DataFrame:
@@ -102,9 +154,12 @@ def flags(rule: StageRule, x: Floats, unfamiliar: Bools) -> pd.api.extensions.Ex
     for bar in rule.bars:
         message = f"{rule.arms[bar.arm]} is ruled out: {bar.reason}"
         raised.append((message, rule.encoder.meets(bar.when, x)))
+    return _joined(raised, len(x))
 
-    # People with the same flags share one text, so that a million cost little.
-    joined, choice = [""], np.zeros(len(x), np.int64)
+
+def _joined(raised: list[tuple[str, Bools]], people: int) -> pd.api.extensions.ExtensionArray:
+    """People with the same flags share one text, so that a million cost little."""
+    joined, choice = [""], np.zeros(people, np.int64)
     for message, who in raised:
         before, inverse = np.unique(choice[who], return_inverse=True)
         choice[who] = len(joined) + inverse

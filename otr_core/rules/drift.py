@@ -10,6 +10,7 @@ from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.rounding import plain
 from otr_core.columns import Table
 from otr_core.findings.rule import Drift
+from otr_core.rules.advice import read_cohort, readable
 from otr_core.rules.encoder import Input
 from otr_core.rules.stage import StageRule
 
@@ -24,7 +25,7 @@ def drift(rule: StageRule, trained_on: int, people: pd.DataFrame | Table) -> tup
     """At most one finding for each input that can change the advice."""
     encoder = rule.encoder.select(rule.used)
     found: list[Drift] = []
-    x, unfamiliar, _ = encoder.encode(people)
+    x, unfamiliar = readable(read_cohort(encoder, people))
     for column, values, strange in zip(encoder.inputs, x.T, unfamiliar.T, strict=True):
         if len(values):
             found += islice(_differences(column, values, strange, trained_on), 1)

@@ -2,8 +2,6 @@
 
 import hashlib
 import math
-import os
-import tempfile
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -65,29 +63,6 @@ def read(path: Path) -> bytes:
             return stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot open “{path}”: {error.strerror}.") from None
-
-
-def refuse_to_replace(path: Path, overwrite: bool) -> None:
-    if path.exists() and not overwrite:
-        raise InputError(f"“{path}” already exists. Choose another name, or ask to overwrite it.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write “{path}”: its folder does not exist.")
-
-
-def write(path: Path, data: bytes, overwrite: bool) -> None:
-    """Write any of the product's files, whole or not at all."""
-    refuse_to_replace(path, overwrite)
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, "draft")
-            with draft.open("wb") as stream:
-                stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
-            refuse_to_replace(path, overwrite)
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write “{path}”: {error.strerror}.") from None
 
 
 def _digest(body: bytes) -> str:

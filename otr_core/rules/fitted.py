@@ -9,6 +9,7 @@ import pandas as pd
 from msgspec import Struct
 from msgspec.structs import replace
 
+from otr_core.basics import saving
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Label, Spec
 from otr_core.findings import Note
@@ -21,7 +22,10 @@ from otr_core.rules.verdict import Verdict
 
 
 class FittedRule(Struct, frozen=True, eq=False):
-    """`people` is a DataFrame with the rule's columns, in any order and among any others."""
+    """`people` is a DataFrame with the rule's columns, in any order and among any others.
+
+    A person with a cell that cannot be read gets a flag and no advice; the others get theirs.
+    """
 
     stages: tuple[StageRule, ...]
     scale: Scale
@@ -50,9 +54,7 @@ class FittedRule(Struct, frozen=True, eq=False):
 
     def expected(self, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
         """A column per arm: the expected outcome, on its own scale."""
-        rule, people = self.stage(stage), _table(people)
-        response = rule.model.predict(rule.encoder.encode(people)[0])
-        return pd.DataFrame(self.scale.outcomes(response), people.index, list(rule.arms))
+        return advice.expectations(self.stage(stage), self.scale, _table(people))
 
     def effects(self, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
         """A column per arm: the expected outcome minus the reference arm's."""
@@ -64,7 +66,7 @@ class FittedRule(Struct, frozen=True, eq=False):
         if len(_table(person)) != 1:
             raise InputError(f"The options are for one person; this table has {len(person)}.")
         rule = self.stage(stage)
-        return advice.options(rule, self.scale, rule.encoder.encode(person)[0])
+        return advice.options(rule, self.scale, advice.read_cohort(rule.encoder, person).values)
 
     def allocate(
         self, people: pd.DataFrame, seats: Mapping[Label, int], stage: int = 1
@@ -109,7 +111,7 @@ class FittedRule(Struct, frozen=True, eq=False):
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the rule file, whole or not at all."""
-        file.write(Path(path), self.to_bytes(), overwrite)
+        saving.write(Path(path), self.to_bytes(), overwrite)
 
     def check(self) -> None:
         """Raise ValueError unless advising is safe."""

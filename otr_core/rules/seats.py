@@ -32,7 +32,8 @@ def allocation(
         limits[arm_index(label, rule.arms, "seats")] = count
     # A stated number of seats takes the place of that arm's capacity price.
     rule = replace(rule, prices=rule.prices - np.where(np.isinf(limits), 0, rule.seat_prices))
-    x, unfamiliar, _ = rule.encoder.encode(people)
+    cohort = advice.read_cohort(rule.encoder, people)
+    x, unfamiliar = advice.readable(cohort)
     wish, response, net = advice.checked_decision(rule, x)
     given, everyone = best_assignment(net, limits), np.arange(len(x))
     forgone = abs(scale.factor) * (net[everyone, wish] - net[everyone, given])
@@ -47,7 +48,7 @@ def allocation(
         "benefit_forgone": forgone,
         "flags": advice.flags(rule, x, unfamiliar),
     }
-    return pd.DataFrame(columns, people.index)
+    return advice.for_everyone(columns, rule.encoder, cohort, people.index)
 
 
 def best_assignment(net: Floats, limits: Floats) -> Ints:

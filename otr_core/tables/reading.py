@@ -66,7 +66,7 @@ def read_file(
         kind = _format(data)
         if sheet is not None and kind != "xlsx":
             raise InputError(f"The file is not a workbook, so it has no sheet {quoted(sheet)}.")
-        if header_row is not None and kind not in ("text", "xlsx", "xls"):
+        if header_row is not None and not has_header_row(data):
             raise InputError("The file names its own columns, so it has no header row to choose.")
         grid = None if kind == "text" else _read_binary(data, kind, sheet, header_row)
     return to_table(grid or read_delimited(data, header_row))
@@ -81,6 +81,11 @@ def sheet_names(source: Source, *, name: str | None = None) -> list[str]:
         from otr_core.tables.workbooks import list_sheets
 
         return list_sheets(data)
+
+
+def has_header_row(data: bytes) -> bool:
+    """Text files and workbooks have one; the other formats name their columns themselves."""
+    return _format(data) in ("text", "xlsx", "xls")
 
 
 @contextmanager

@@ -11,27 +11,31 @@ from otr_core.basics.errors import InputError
 from pages.views import text
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from otr_core.columns import Table
 
 FORMATS = "CSV, Excel, Parquet, SPSS, Stata or SAS, with one row per person."
+WIDTH = 220  # pixels
 
 
 @dataclass(eq=False)
 class Upload:
     name: str
-    table: pd.DataFrame | None = None
+    data: bytes = b""  # kept, to be read again with another sheet or header row
+    table: Table | None = None
     problem: str = ""
     sheets: list[str] = field(default_factory=list)
-    workbook: bytes = b""  # kept only where there is another sheet to choose
+    sheet: str | None = None  # the user's choices
+    header_row: int | None = None
 
-    def read(self, data: bytes, sheet: str | None = None) -> None:
-        from otr_core.tables.reading import read_table, sheet_names
+    def read(self) -> None:
+        from otr_core.tables.reading import read_file, sheet_names
 
         self.table, self.problem = None, ""
         try:
-            self.sheets = sheet_names(data, name=self.name)
-            self.workbook = data if len(self.sheets) > 1 else b""
-            self.table = read_table(data, name=self.name, sheet=sheet)
+            self.sheets = sheet_names(self.data, name=self.name)
+            self.table = read_file(
+                self.data, name=self.name, sheet=self.sheet, header_row=self.header_row
+            )
         except InputError as error:
             self.problem = str(error)
 
@@ -51,27 +55,49 @@ def table_uploader(label: str, key: str) -> Upload | None:
         return None
     if file is not None and upload.table is None and not upload.problem:
         with st.spinner("Reading the file…"):
-            upload.read(file.getvalue())
-    if upload.workbook:
-        _choose_sheet(upload, f"{key} sheet")
+            upload.data = file.getvalue()
+            upload.read()
+    _choose_layout(upload, key)
     if upload.problem:
         text.notice("serious", upload.problem)
     return None if upload.table is None else upload
 
 
 def forget(key: str) -> None:
-    st.session_state.pop(f"{key} upload", None)
-    st.session_state.pop(f"{key} sheet", None)
+    for part in ("upload", "sheet", "header row"):
+        st.session_state.pop(f"{key} {part}", None)
 
 
-def _choose_sheet(upload: Upload, key: str) -> None:
-    from otr_core.columns import Table
+def _choose_layout(upload: Upload, key: str) -> None:
+    from otr_core.tables.reading import has_header_row
 
-    read = None if upload.table is None else Table.of(upload.table).origin.sheet
-    st.selectbox(
-        "Sheet",
-        upload.sheets,
-        upload.sheets.index(read) if read in upload.sheets else None,
-        key=key,
-        on_change=lambda: upload.read(upload.workbook, st.session_state[key]),
-    )
+    sheet_key, row_key = f"{key} sheet", f"{key} header row"
+
+    def choose_sheet() -> None:
+        upload.sheet, upload.header_row = st.session_state[sheet_key], None
+        upload.read()
+
+    def choose_row() -> None:
+        upload.header_row = st.session_state[row_key]
+        upload.read()
+
+    if not has_header_row(upload.data):
+        return
+    # Set on every run, since a widget forgets its value when the page changes.
+    st.session_state[sheet_key] = upload.table.origin.sheet if upload.table else upload.sheet
+    st.session_state[row_key] = upload.header_row
+    with st.container(horizontal=True):
+        if len(upload.sheets) > 1:
+            st.selectbox(
+                "Sheet", upload.sheets, None, key=sheet_key, on_change=choose_sheet, width=WIDTH
+            )
+        st.number_input(
+            "Header row",
+            1,
+            value=None,
+            key=row_key,
+            on_change=choose_row,
+            placeholder="Automatic",
+            help="The row with the columns' names, numbered as in a spreadsheet.",
+            width=WIDTH,
+        )

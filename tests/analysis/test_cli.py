@@ -45,7 +45,7 @@ def test_flags_take_precedence_over_the_settings_file(cases, capsys, tmp_path):
         (["fit", "cases.csv", *FLAGS[:4], *FLAGS[6:]], "better"),
         (["fit", "absent.csv", *FLAGS], "absent.csv"),
         (["fit", "cases.csv", *FLAGS, "--method", "magic"], "magic"),
-        (["fit", "cases.csv", *FLAGS, "--out", "cases.csv"], "already exists"),
+        (["fit", "cases.csv", *FLAGS, "--out", "cases.csv"], "input files"),
         (["recommend", "cases.csv", "cases.csv"], "not an OTR Advisor rule"),
     ],
 )
