@@ -6,6 +6,7 @@ import pandas as pd
 from otr_core.basics.estimate import Estimate
 from otr_core.engines.regression import gram, solve
 from otr_core.evidence.overlap import term_names
+from otr_core.learners.q import REGRESSION
 from otr_core.rules.linear import Linear
 from otr_core.rules.outcome import Scale
 from otr_core.rules.stage import StageRule
@@ -14,12 +15,15 @@ from otr_core.scoring.scores import Scores
 
 def coefficient_table(
     linear: Linear, rule: StageRule, scale: Scale, scores: Scores, x: np.ndarray
-) -> pd.DataFrame:
+) -> pd.DataFrame | None:
     """The reference arm's coefficients, then each other arm's differences from them.
 
     They are per unit of each covariate, on the outcome's scale or in log odds. An intercept is the
-    value with every covariate at 0, so it does not rank the arms.
+    value with every covariate at 0, so it does not rank the arms. A penalized fit has no table,
+    as these intervals would not hold for it.
     """
+    if rule.model.parts[0].name != REGRESSION:
+        return None
     basis, fitted = linear.basis, linear.predict(x)
     design = np.c_[np.ones(len(x)), basis.expand(x)]
     # From standardized terms to the covariates' own units.

@@ -15,14 +15,24 @@ from otr_core.learners.method import Method, Options
 from otr_core.rules.basis import Basis
 from otr_core.rules.linear import Linear, Link, through
 from otr_core.rules.model import Model, Part
-from otr_core.scoring.scores import Sample
+from otr_core.scoring.scores import Sample, Scores
 
+REGRESSION = "Regression"  # the name of an unpenalized fit's one part
 ROWS_PER_TERM = 4  # an arm with fewer is steadied by a ridge worth one row
 NEGLIGIBLE = 1e-7
 LOGIT_RIDGE = 0.05  # keeps coefficients finite when a covariate separates yes from no
 
 
 class QOptions(Options, frozen=True):
+    model: Annotated[
+        Literal["regression", "lasso", "elastic net", "random forest", "gradient boosting"],
+        Meta(
+            title="Model",
+            description="Plain regression gives coefficients with intervals. The others are "
+            "scikit-learn's: the lasso and elastic net suit many covariates, and the forest and "
+            "boosting follow curves.",
+        ),
+    ] = "regression"
     form: Annotated[
         Literal["interactions", "separate"],
         Meta(
@@ -37,14 +47,28 @@ class QOptions(Options, frozen=True):
     ] = "auto"
 
 
-def q_model(sample: Sample, options: QOptions, run: Run) -> Model:
+def q_model(scores: Scores, options: QOptions, run: Run) -> Model:
+    if options.link == "logit" and not scores.is_probability:
+        raise InputError("The logit link needs a yes/no outcome.")
+    logit = scores.is_probability and options.link != "identity"
+    if options.model == "regression":
+        return _regression(scores, "logit" if logit else "identity", options.form, run)
+    from otr_core.learners.q_scikit import LASSO_SHARE, scikit_q_model
+
+    logit = logit and options.model in LASSO_SHARE and bool(np.isin(scores.response, (0, 1)).all())
+    if options.link == "logit" and not logit:
+        raise InputError(
+            f"The {options.model} cannot take the logit link here. The forest and boosting have no "
+            "link, and the lasso and elastic net need every outcome as a plain yes or no."
+        )
+    return scikit_q_model(scores, options.model, options.form == "separate", logit, run)
+
+
+def _regression(sample: Sample, link: Link, form: str, run: Run) -> Model:
     """Least squares, or logistic regression, with a coefficient vector per arm.
 
     Kept because scikit-learn's logistic regression takes no pseudo-outcome beyond 0 and 1.
     """
-    if options.link == "logit" and not sample.is_probability:
-        raise InputError("The logit link needs a yes/no outcome.")
-    link: Link = "logit" if sample.is_probability and options.link != "identity" else "identity"
     basis = Basis.linear(sample.features)
     level = float(np.average(sample.response, weights=sample.units.weight)) * (link == "identity")
     members = [sample.arm == arm for arm in range(sample.arms)]
@@ -65,7 +89,7 @@ def q_model(sample: Sample, options: QOptions, run: Run) -> Model:
             curvature = np.maximum(mean * (1 - mean), 1e-4) if link == "logit" else 1
             grams.append(gram(design, weight * curvature))
             moments.append(grams[-1] @ own + design.T @ (weight * (response - mean)))
-        return _solve(grams, moments, ridges, least, options.form == "interactions")
+        return _solve(grams, moments, ridges, least, form == "interactions")
 
     def at(now: Floats) -> tuple[Floats, float]:
         indices = ((design @ own, *rest) for (design, *rest), own in zip(arms, now, strict=True))
@@ -81,7 +105,7 @@ def q_model(sample: Sample, options: QOptions, run: Run) -> Model:
     else:
         coefficients = solved(start)
     linear = Linear(basis, coefficients[:, :-1].T.copy(), coefficients[:, -1] + level, link)
-    return Model(sample.arms, (Part(linear, name="Regression"),))
+    return Model(sample.arms, (Part(linear, name=REGRESSION),))
 
 
 def _solve(
@@ -104,8 +128,8 @@ def _solve(
 Q = Method(
     "q",
     "Regression (Q-learning)",
-    "Fits a straight-line model of the outcome under each treatment and recommends the best; "
-    "gives coefficients and exact cut-offs.",
+    "Fits a model of the outcome under each treatment, by default straight lines with "
+    "coefficients and exact cut-offs, and recommends the best.",
     q_model,
     QOptions,
     narrowing="linear",

@@ -14,6 +14,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import ThreadpoolController
 
 from otr_core.basics.arrays import Features, Floats
 from otr_core.basics.errors import InputError
@@ -23,9 +24,11 @@ from otr_core.rules.basis import Basis, Term
 from otr_core.rules.encoder import Input
 
 FEWEST_CLUSTERS = 10  # fewer get their mean, as most estimators would fail on them
+FEWEST_IN_CLASS = 3
 INNER_FOLDS = 5
 ROWS_FOR_EARLY_STOPPING = 10_000  # above which scikit-learn's "auto" turns it on
 CODES_COLUMNS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
+_OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +78,7 @@ class Fitted:
     def probabilities(self, x: Floats, classes: int) -> Floats:
         """(rows, classes), with 0 for a class that training did not hold."""
         found = np.zeros((len(x), classes))
-        with _blamed(self.setting, self.estimator):
+        with _running(self.setting, self.estimator):
             found[:, self.estimator.classes_] = self.estimator.predict_proba(self.columns.frame(x))
             return np.asarray_chkfinite(found)
 
@@ -83,7 +86,7 @@ class Fitted:
         """(rows,) the target's mean, which for a classifier is the probability of a 1."""
         if is_classifier(self.estimator):
             return self.probabilities(x, 2)[:, 1]
-        with _blamed(self.setting, self.estimator):
+        with _running(self.setting, self.estimator):
             found = self.estimator.predict(self.columns.frame(x))
             return np.asarray_chkfinite(found, np.float64).reshape(len(x))
 
@@ -132,10 +135,12 @@ class Template:
             if (keyword := _weight_keyword(self.estimator)) is None:
                 raise self.refusal("takes no `sample_weight`, and this fit weights its rows")
             weighted[keyword] = units.weight
+        varies = np.ptp(target) > 0
         if self.classifies:
             target = target.astype(np.int64)
+            varies = (np.bincount(target) >= FEWEST_IN_CLASS).sum() > 1
         clusters = len(np.unique(units.cluster))
-        if clusters < FEWEST_CLUSTERS or table.empty or not np.ptp(target):
+        if clusters < FEWEST_CLUSTERS or table.empty or not varies:
             mean = DummyClassifier() if self.classifies else DummyRegressor()
             return Fitted(mean.fit(table, target, units.weight), columns, self.setting)
 
@@ -145,7 +150,7 @@ class Template:
         if clusters < len(units):
             estimator.set_params(**self._cluster_splits(units, rng))
         # With routing on, a Pipeline would refuse the weights unless its steps had asked for them.
-        with _blamed(self.setting, estimator), config_context(enable_metadata_routing=False):
+        with _running(self.setting, estimator), config_context(enable_metadata_routing=False):
             estimator.fit(table, target, **weighted)
         return Fitted(estimator, columns, self.setting)
 
@@ -174,7 +179,10 @@ def _named(estimator: Any, name: str) -> list[tuple[str, Any]]:
 
 
 def _name(estimator: Any) -> str:
-    return _name(estimator[-1]) if isinstance(estimator, Pipeline) else type(estimator).__name__
+    if isinstance(estimator, Pipeline):
+        return _name(estimator[-1])
+    inner = getattr(estimator, "regressor", None)
+    return type(estimator).__name__ if inner is None else _name(inner)
 
 
 def _weight_keyword(estimator: Any) -> str | None:
@@ -191,8 +199,10 @@ def _weight_keyword(estimator: Any) -> str | None:
 
 
 @contextmanager
-def _blamed(setting: str, estimator: Any) -> Iterator[None]:
+def _running(setting: str, estimator: Any) -> Iterator[None]:
+    """Run the estimator on one thread, as the folds fill the cores, and name it if it fails."""
     try:
-        yield
+        with _OPENMP.limit(limits=1):
+            yield
     except (ValueError, TypeError) as error:
         raise InputError(f"`{setting}` ({_name(estimator)}) failed: {error}") from error
