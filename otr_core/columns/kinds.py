@@ -1,5 +1,6 @@
 """What kind of values a column holds, and its values as numbers."""
 
+from collections.abc import Collection
 from typing import Literal, get_args
 
 import numpy as np
@@ -133,12 +134,34 @@ def numbers_or_faults(column: pd.Series, kind: Kind, origin: Origin) -> tuple[Fl
     return np.where(unreadable, np.nan, values) if faults else values, unreadable
 
 
-def as_stored(column: pd.Series, kind: Kind, origin: Origin) -> pd.Series:
-    """For a rule that learned a column of dates as numbers, the numbers that the file stores."""
-    clock = origin.clocks.get(cell_text(column.name))
-    if clock is None or column.dtype.kind != "M" or kind.startswith("date"):
+def as_learned(column: pd.Series, kind: Kind, known: Collection[str], origin: Origin) -> pd.Series:
+    """A column in the form in which a rule learned it, where its file allows for two.
+
+    Dates may have been learned as the numbers that the file stores. Value labels replace their
+    codes only if every value has one, which can differ between files. The rule knows the labels
+    in `known`.
+    """
+    name = cell_text(column.name)
+    if name in origin.clocks and column.dtype.kind == "M" and kind.startswith("number"):
+        return pd.Series(to_counts(column, origin.clocks[name]), column.index, name=column.name)
+    labels = origin.value_labels.get(name, {})
+    if not labels or kind.startswith("date"):
         return column
-    return pd.Series(to_counts(column, clock), column.index, name=column.name)
+    holds_codes, knows_labels = (
+        column.dtype.kind in "if",
+        not set(known).isdisjoint(labels.values()),
+    )
+    if holds_codes and knows_labels and kind == "category":
+        return column.map(cell_text, na_action="ignore").astype("str").replace(labels)
+    if not holds_codes and not knows_labels and (kind == "category" or _are_words(labels)):
+        return column.replace({label: code for code, label in labels.items()})
+    return column
+
+
+def _are_words(labels: dict[str, str]) -> bool:
+    """Whether no label reads as a number by itself, as "10" and "yes" do."""
+    text = pa.array(labels.values(), pa.large_string())
+    return not is_number(at_bounds(text)).any() and bool(np.isnan(answers(text)).all())
 
 
 def _read(column: pd.Series, kind: Kind, origin: Origin) -> Reading:

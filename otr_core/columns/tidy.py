@@ -87,11 +87,12 @@ def typed(column: pa.ChunkedArray, origin: Origin) -> Values:
 
 def _may_be_lists(text: pa.Array, origin: Origin) -> bool:
     """The top of a column rules it out at little cost."""
-    if not matches(text[:TOP].drop_null(), rf"{CHOICES}|^\D*$").all():
-        return False
-    cells = trimmed(text.unique().drop_null())
-    cells = cells.filter(pa.array(~among(cells, BLANKS_AMONG_NUMBERS)))
-    return commas_mean(cells, origin.decimal_mark) != "numbers"
+    for part in (text[: 10 * TOP], text):
+        cells = trimmed(part.unique().drop_null())
+        cells = cells.filter(pa.array(~among(cells, BLANKS_AMONG_NUMBERS)))
+        if commas_mean(cells, origin.decimal_mark) == "numbers":
+            return False
+    return True
 
 
 def _are_whole(numbers: Floats) -> bool:

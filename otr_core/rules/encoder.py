@@ -19,8 +19,8 @@ from otr_core.columns import (
     Origin,
     Table,
     as_labels,
+    as_learned,
     as_numbers,
-    as_stored,
     certain_kind,
     match_labels,
     numbers_or_faults,
@@ -123,13 +123,13 @@ class Input(Struct, frozen=True):
         self, column: pd.Series, origin: Origin = HAND_BUILT, tolerant: bool = False
     ) -> Coded:
         """An unreadable cell is refused, unless `tolerant` and the column is otherwise sound."""
+        column = as_learned(column, self.kind, (*self.levels, *self.recode), origin)
         column = recoded(column, self.recode, origin, self.levels)
         if self.is_category:
             labels = as_labels(column, known=self.levels)
             found = np.r_[match_labels(list(labels.categories), self.levels), -1][labels.codes]
             unfamiliar = (found < 0) & (labels.codes >= 0)
             return Coded(np.where(found < 0, np.nan, found), unfamiliar, np.zeros_like(unfamiliar))
-        column = as_stored(column, self.kind, origin)
         values, unreadable = numbers_or_faults(column, self.kind, origin)
         readable = max(np.count_nonzero(~np.isnan(values)), min(len(values) - 1, 1))
         if unreadable.sum() > (readable if tolerant else 0):

@@ -5,7 +5,10 @@ import posixpath
 import re
 import zipfile
 from dataclasses import dataclass, field
+from functools import lru_cache
 from xml.etree import ElementTree
+
+from otr_core.basics.limits import MAX_COLUMNS
 
 Place = tuple[int, int]  # row and column, from 0
 
@@ -34,6 +37,7 @@ def read_markup(data: bytes, sheet: str) -> Markup:
     return markup
 
 
+@lru_cache(maxsize=MAX_COLUMNS)
 def column_number(letters: str) -> int:
     """A is 1."""
     number = 0

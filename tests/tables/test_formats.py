@@ -42,6 +42,25 @@ def test_a_label_never_blanks_a_score(tmp_path):
     assert Table.of(table).origin.value_labels["change"]["-2"] == "Declined a lot"
 
 
+@pytest.mark.parametrize(
+    ("learned", "codes", "expected"),
+    [
+        (Input("pain", "category", ("None at all", "Worst")), [0, 10, 4], [0, 1, np.nan]),
+        (Input("pain", "category", ("0", "4", "10")), [0, 10], [0, 2]),
+        (Input("pain", "number"), [0, 10], [0, 10]),
+    ],
+)
+def test_advice_does_not_turn_on_whether_every_value_has_a_label(
+    learned, codes, expected, tmp_path
+):
+    labels = {"pain": {0: "None at all", 10: "Worst"}}
+    pyreadstat.write_sav(
+        pd.DataFrame({"pain": codes}), tmp_path / "x", variable_value_labels=labels
+    )
+    coded = Encoder((learned,)).encode(read_table(tmp_path / "x"))
+    np.testing.assert_array_equal(coded.values[:, 0], expected)
+
+
 def test_single_precision_keeps_its_decimals():
     single, stata = pd.DataFrame({"gpa": np.float32([2.3, 0.1, np.nan, 1.5e10])}), io.BytesIO()
     single.to_stata(stata, write_index=False)
