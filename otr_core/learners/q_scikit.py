@@ -14,12 +14,12 @@ from otr_core.basics.run import Run
 from otr_core.engines.regression import row_products
 from otr_core.engines.scikit.fitted import Template
 from otr_core.learners.method import Options
-from otr_core.learners.supplied import s_learner, t_learner
+from otr_core.learners.supplied import most_nodes, s_learner, t_learner
 from otr_core.rules.model import Model
 from otr_core.scoring.scores import Scores
 
 LASSO_SHARE = {"lasso": 1.0, "elastic net": 0.5}  # of the penalty
-MOST_LEAVES = 4000  # per tree, times the arms, so that a forest is saved exactly
+TREES = 100
 
 
 def scikit_q_model(scores: Scores, name: str, separate: bool, logit: bool, run: Run) -> Model:
@@ -27,8 +27,9 @@ def scikit_q_model(scores: Scores, name: str, separate: bool, logit: bool, run: 
     rows = len(scores.arm)
     estimator: Any
     if name == "random forest":
-        leaf = max(5, rows * scores.arms // MOST_LEAVES)
-        estimator = RandomForestRegressor(100, min_samples_leaf=leaf, max_features=0.5)
+        # Leaves large enough that the forest is saved exactly: a tree has under rows / leaf nodes.
+        leaf = max(5, -(-TREES * rows * scores.arms // most_nodes(scores)))
+        estimator = RandomForestRegressor(TREES, min_samples_leaf=leaf, max_features=0.5)
     elif name == "gradient boosting":
         leaf = int(np.clip(rows // scores.arms // 10, 2, 20))
         estimator = HistGradientBoostingRegressor(

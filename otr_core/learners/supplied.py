@@ -33,7 +33,7 @@ def s_learner(base: Template, scores: Scores, options: Options, run: Run) -> Mod
     with_arm = Features(np.c_[x, scores.arm], np.r_[levels, scores.arms])
     require_labels(base, scores.response)
     fitted = base.fit(with_arm, (*scores.inputs, arm), scores.response, scores.units, run)
-    copy = plain_copy(fitted, scores.features, _most_nodes(scores), run, scores.arms)
+    copy = plain_copy(fitted, scores.features, most_nodes(scores), run, scores.arms)
     return _noted(base, Model(scores.arms, tuple(map(Part, copy.predictors))), [copy])
 
 
@@ -98,12 +98,13 @@ def _fit(base: Template, scores: Scores, target: Floats, rows: Bools, run: Run) 
     return base.fit(features, scores.inputs, target[rows], units, run)
 
 
-def _most_nodes(scores: Scores) -> int:
+def most_nodes(scores: Scores) -> int:
+    """Of all the trees in one stage's model."""
     return MOST_BYTES // (BYTES_PER_NODE + BYTES_PER_NODE_AND_ARM * scores.arms)
 
 
 def _copy(fitted: Fitted, scores: Scores, run: Run) -> Copy:
-    return plain_copy(fitted, scores.features, _most_nodes(scores) // scores.arms, run)
+    return plain_copy(fitted, scores.features, most_nodes(scores) // scores.arms, run)
 
 
 def _from_effects(
