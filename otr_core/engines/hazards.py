@@ -47,9 +47,8 @@ class Hazards(NamedTuple):
         cell = arm * (steps + 2) + last + 1  # `last` runs from −1 to `steps`
 
         def by_step(values: Floats) -> Floats:
-            return (
-                np.bincount(cell, values, arms * (steps + 2)).astype(np.float64).reshape(arms, -1)
-            )
+            sums = np.bincount(cell, values, arms * (steps + 2))
+            return sums.astype(np.float64).reshape(arms, -1)
 
         def at_risk(values: Floats) -> Floats:
             return np.maximum(by_step(values)[:, ::-1].cumsum(1)[:, ::-1], 1e-300)

@@ -16,6 +16,11 @@ class Squares:
     target: Floats
     weight: Floats
 
+    @classmethod
+    def of(cls, target: Floats, weight: Floats) -> "Squares":
+        """With one weight per row."""
+        return cls(target, np.broadcast_to(weight[:, None], target.shape))
+
     @property
     def outputs(self) -> int:
         return self.weight.shape[1]

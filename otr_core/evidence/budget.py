@@ -37,18 +37,11 @@ def budget_curves(
         add("By the rule", costs[arm], benefit[everyone, arm])
 
     arm = np.flatnonzero(costs > 0)[np.where(np.isinf(per_cost), 0, per_cost).mean(0).argmax()]
-    outlook = (
-        pd.Series(advised.predicted[:, base]).groupby(advised.block).rank(method="first", pct=True)
-    )
+    by_block = pd.Series(advised.predicted[:, base]).groupby(advised.block)
+    outlook = by_block.rank(method="first", pct=True).to_numpy()
     for share in np.linspace(0, 1, POINTS):
-        for strategy, served in (
-            ("At random", share),
-            ("Worst outlook first", outlook.to_numpy() <= share),
-        ):
-            add(
-                strategy,
-                served * allowed[:, arm] * costs[arm],
-                served * allowed[:, arm] * benefit[:, arm],
-            )
+        for strategy, chosen in (("At random", share), ("Worst outlook first", outlook <= share)):
+            served = chosen * allowed[:, arm]
+            add(strategy, served * costs[arm], served * benefit[:, arm])
     table = pd.DataFrame(rows, columns=["strategy", "spend", "estimate", "low", "high"])
     return table.drop_duplicates(["strategy", "spend"]).reset_index(drop=True)

@@ -45,13 +45,11 @@ def coefficient_table(
 
     base, table = estimates(rule.reference), []
     for arm in sorted(range(scores.arms), key=lambda arm: arm != rule.reference):
-        label, terms = f"{rule.arms[arm]} − {rule.arms[rule.reference]}", base
+        label = rule.arms[arm]
         if arm == rule.reference:
-            label, terms = (
-                rule.arms[arm],
-                [base[0].rescaled(1, 0 if logit else scale.offset), *base[1:]],
-            )
+            terms = [base[0].rescaled(1, 0 if logit else scale.offset), *base[1:]]
         else:
+            label += f" − {rule.arms[rule.reference]}"
             terms = [own - other for own, other in zip(estimates(arm), base, strict=True)]
         for name, found in zip(names, (term.interval() for term in terms), strict=True):
             table.append((label, name, found.estimate, found.se, found.low, found.high))

@@ -1,6 +1,7 @@
 """The S-, T-, X-, R- and DR-learners and the causal forest, for any number of arms."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -12,7 +13,7 @@ from otr_core.engines.base_learners import Base, regress
 from otr_core.engines.losses import Quadratic, Squares, best_constant
 from otr_core.learners.method import Method, Options
 from otr_core.rules.linear import Linear
-from otr_core.rules.model import Model, Part, Predictor
+from otr_core.rules.model import Model, Predictor
 from otr_core.rules.trees import Trees
 from otr_core.scoring.scores import Scores
 
@@ -39,22 +40,14 @@ class ForestOptions(Options, frozen=True):
     ] = 5
 
 
-def _model(arms: int, predictors: Sequence[Predictor]) -> Model:
-    return Model(arms, tuple(Part(predictor) for predictor in predictors))
-
-
-def _squares(target: Floats, weight: Floats) -> Squares:
-    return Squares(target, np.broadcast_to(weight[:, None], target.shape))
-
-
 def with_baseline(scores: Scores, effects: Sequence[Predictor], run: Run) -> Model:
     """`effects`, plus a curve that all arms share, so that the sum is an expected response."""
-    fitted = _model(scores.arms, effects).predict(scores.features.values)
+    fitted = Model.of(scores.arms, effects).predict(scores.features.values)
     rest = np.average(scores.predictions - fitted, axis=1, weights=scores.propensities)
     level = np.average(rest, weights=scores.units.weight, keepdims=True)
-    loss = _squares((rest - level)[:, None], scores.units.weight)
+    loss = Squares.of((rest - level)[:, None], scores.units.weight)
     baseline = regress("splines", scores.features, loss, scores.units, run)
-    return _model(scores.arms, [Linear.constant(level), *baseline, *effects])
+    return Model.of(scores.arms, [Linear.constant(level), *baseline, *effects])
 
 
 def _effects(scores: Scores, base: Base, loss: Quadratic, run: Run, **forest: int) -> Model:
@@ -69,16 +62,13 @@ def s_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
     # The shared part leaves the arms' own levels alone, or it would take up part of the effect.
     centred = scores.response - level
     levels = best_constant(scores.r_loss(), 1.0)
-    shared = _squares((centred - levels[scores.arm])[:, None], weight)
-    predictors = regress(
-        options.base, scores.features, shared, scores.units, run.part(0, 0.5), trees=TREES // 2
-    )
-    rest = centred[:, None] - _model(1, predictors).predict(scores.features.values)
+    shared = Squares.of((centred - levels[scores.arm])[:, None], weight)
+    fit = partial(regress, options.base, scores.features, units=scores.units, trees=TREES // 2)
+    predictors = fit(shared, run=run.part(0, 0.5))
+    rest = centred[:, None] - Model.of(1, predictors).predict(scores.features.values)
     own = Squares(np.broadcast_to(rest, given.shape), weight[:, None] * given)
-    predictors += regress(
-        options.base, scores.features, own, scores.units, run.part(0.5, 1), trees=TREES // 2
-    )
-    return _model(scores.arms, [Linear.constant(level), *predictors])
+    predictors += fit(own, run=run.part(0.5, 1))
+    return Model.of(scores.arms, [Linear.constant(level), *predictors])
 
 
 def _within_arm(
@@ -87,14 +77,8 @@ def _within_arm(
     """Regress `target` (rows, outputs) among those who got `arm`."""
     rows, part = scores.arm == arm, run.part(arm / scores.arms, (arm + 1) / scores.arms)
     units, trees = scores.units.take(rows), max(TREES // scores.arms, 20)
-    return regress(
-        base,
-        scores.features.take(rows),
-        _squares(target[rows], units.weight),
-        units,
-        part,
-        trees=trees,
-    )
+    loss = Squares.of(target[rows], units.weight)
+    return regress(base, scores.features.take(rows), loss, units, part, trees=trees)
 
 
 def t_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
@@ -104,7 +88,7 @@ def t_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
     for arm, own in enumerate(np.eye(scores.arms)):
         fitted = _within_arm(scores, options.base, arm, (scores.response - level)[:, None], run)
         predictors += [predictor.mixed(own[None]) for predictor in fitted]
-    return _model(scores.arms, predictors)
+    return Model.of(scores.arms, predictors)
 
 
 def x_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
@@ -115,12 +99,14 @@ def x_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
     for arm in range(scores.arms):
         others = np.arange(scores.arms) != arm
         fitted = _within_arm(scores, options.base, arm, imputed * others, run.part(0, 0.6))
-        advantage = _model(scores.arms, fitted).predict(scores.features.values)
+        advantage = Model.of(scores.arms, fitted).predict(scores.features.values)
         advantage *= propensities / (propensities + propensities[:, [arm]]) / scores.arms
         blended[:, arm] += advantage.sum(1)
         blended -= advantage
     # A saved rule has no propensities, so the blend is itself modelled.
-    return _effects(scores, options.base, _squares(blended, scores.units.weight), run.part(0.6, 1))
+    return _effects(
+        scores, options.base, Squares.of(blended, scores.units.weight), run.part(0.6, 1)
+    )
 
 
 def r_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
@@ -129,7 +115,7 @@ def r_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
 
 def dr_learner(scores: Scores, options: MetaOptions, run: Run) -> Model:
     contrasts = scores.doubly_robust - scores.doubly_robust.mean(1, keepdims=True)
-    return _effects(scores, options.base, _squares(contrasts, scores.units.weight), run)
+    return _effects(scores, options.base, Squares.of(contrasts, scores.units.weight), run)
 
 
 def causal_forest(scores: Scores, options: ForestOptions, run: Run) -> Model:
@@ -137,6 +123,8 @@ def causal_forest(scores: Scores, options: ForestOptions, run: Run) -> Model:
         scores, "forest", scores.r_loss(), run, trees=options.trees, min_leaf=options.min_leaf
     )
 
+
+_meta = partial(Method, options=MetaOptions)
 
 META_LEARNERS = (
     Method(
@@ -146,43 +134,38 @@ META_LEARNERS = (
         causal_forest,
         ForestOptions,
     ),
-    Method(
+    _meta(
         "s",
         "S-learner",
         "Fits one model of the outcome, in which the treatments differ only as far as they must.",
         s_learner,
-        MetaOptions,
     ),
-    Method(
+    _meta(
         "t",
         "T-learner",
         "Fits a separate model of the outcome for each treatment, and compares them.",
         t_learner,
-        MetaOptions,
     ),
-    Method(
+    _meta(
         "x",
         "X-learner",
         "Estimates each person's benefit with the other treatments' models; suits groups of "
         "very unequal size.",
         x_learner,
-        MetaOptions,
     ),
-    Method(
+    _meta(
         "r",
         "R-learner",
         "Removes what the covariates predict of outcome and treatment, and models the benefit "
         "in what is left.",
         r_learner,
-        MetaOptions,
     ),
-    Method(
+    _meta(
         "dr",
         "DR-learner",
         "Models a score of each person's benefit that is right if either the outcome model or "
         "the treatment model is.",
         dr_learner,
-        MetaOptions,
         narrowing="direct",
     ),
 )

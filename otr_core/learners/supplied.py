@@ -14,7 +14,7 @@ from otr_core.learners.meta import with_baseline
 from otr_core.learners.method import Options
 from otr_core.rules.encoder import Input
 from otr_core.rules.linear import Linear
-from otr_core.rules.model import Model, Part, Predictor
+from otr_core.rules.model import Model, Predictor
 from otr_core.scoring.scores import Scores
 from otr_core.scoring.supplied import require_labels
 
@@ -34,7 +34,7 @@ def s_learner(base: Template, scores: Scores, options: Options, run: Run) -> Mod
     require_labels(base, scores.response)
     fitted = base.fit(with_arm, (*scores.inputs, arm), scores.response, scores.units, run)
     copy = plain_copy(fitted, scores.features, most_nodes(scores), run, scores.arms)
-    return _noted(base, Model(scores.arms, tuple(map(Part, copy.predictors))), [copy])
+    return _noted(base, Model.of(scores.arms, copy.predictors), [copy])
 
 
 def t_learner(base: Template, scores: Scores, options: Options, run: Run) -> Model:
@@ -44,7 +44,7 @@ def t_learner(base: Template, scores: Scores, options: Options, run: Run) -> Mod
         rows = scores.arm == arm
         fitted = _fit(base, scores, scores.response, rows if rows.any() else ~rows, run)
         copies[arm] = _copy(fitted, scores, run)
-    model = Model(scores.arms, tuple(map(Part, _by_arm(copies, scores.arms))))
+    model = Model.of(scores.arms, _by_arm(copies, scores.arms))
     return _noted(base, model, list(copies.values()))
 
 

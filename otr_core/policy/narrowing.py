@@ -33,7 +33,7 @@ def learn_on(usable: Ints, method: Method, scores: Scores, options: Options, run
         # What all arms share is fitted apart, or its far larger spread would decide every split.
         shared = left.mean(1, keepdims=True)
         for rest in (shared, left - shared):
-            loss = Squares(rest, scores.units.weight[:, None] * np.ones_like(rest))
+            loss = Squares.of(rest, scores.units.weight)
             parts += map(Part, regress("boosting", features, loss, scores.units, run.part(1, 1)))
     return Model(scores.arms, tuple(parts), full.notes)
 

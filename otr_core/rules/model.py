@@ -1,5 +1,7 @@
 """What every learner returns: a weighted sum of plain parts, with no training rows."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from msgspec import Struct
 
@@ -29,6 +31,11 @@ class Model(Struct, frozen=True, eq=False):
     arms: int
     parts: tuple[Part, ...]
     notes: tuple[Note, ...] = ()  # what the learner has to say, such as "exact on a grid"
+
+    @classmethod
+    def of(cls, arms: int, predictors: Iterable[Predictor]) -> "Model":
+        """Their plain sum."""
+        return cls(arms, tuple(map(Part, predictors)))
 
     @property
     def tree(self) -> Trees | None:

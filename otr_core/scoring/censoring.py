@@ -45,13 +45,9 @@ def uncensored(
         held = np.flatnonzero(sample.fold == index)
         for rows in np.array_split(held, len(held) // BLOCK_ROWS + 1):
             expected = _expected_beyond(events.of(design[rows], arm[rows]), times, horizon, measure)
-            pseudo_outcome[rows], completeness[rows] = augmented(
-                value[rows],
-                complete[rows],
-                step[rows],
-                expected,
-                losses.of(design[rows], arm[rows]),
-            )
+            history = value[rows], complete[rows], step[rows]
+            lost = losses.of(design[rows], arm[rows])
+            pseudo_outcome[rows], completeness[rows] = augmented(*history, expected, lost)
     return pseudo_outcome, completeness
 
 

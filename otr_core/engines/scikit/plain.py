@@ -15,7 +15,7 @@ from otr_core.engines.scikit.fitted import Fitted
 from otr_core.engines.scikit.trees import as_trees
 from otr_core.rules.basis import Basis
 from otr_core.rules.linear import Linear, Link
-from otr_core.rules.model import Model, Part
+from otr_core.rules.model import Model
 from otr_core.rules.trees import LEAF, Trees
 
 PROBES = 4000  # rows on which an estimator is questioned
@@ -45,7 +45,7 @@ def plain_copy(
         levels = np.r_[features.levels, arms]
 
     def residual(predictors: list[Linear | Trees]) -> Floats:
-        return target - Model(target.shape[1], tuple(map(Part, predictors))).predict(x)
+        return target - Model.of(target.shape[1], predictors).predict(x)
 
     def is_exact(predictors: list[Linear | Trees]) -> bool:
         return np.abs(residual(predictors)).max() <= TOLERANCE * np.ptp(target) + 1e-12

@@ -70,15 +70,12 @@ def _normal_equations(
     own, slopes = derivatives.shape[1] - width, width * loadings.shape[1]
     precision = np.empty((slopes + arms * own,) * 2)
     precision[:slopes, :slopes] = spread_over_arms(grams[:, :width, :width], loadings)
-    cross = np.einsum("aic,ap->ipac", grams[:, :width, width:-1], loadings).reshape(
-        slopes, arms * own
-    )
+    cross = np.einsum("aic,ap->ipac", grams[:, :width, width:-1], loadings)
+    cross = cross.reshape(slopes, arms * own)
     precision[:slopes, slopes:], precision[slopes:, :slopes] = cross, cross.T
     curves = np.einsum("acd,ab->acbd", grams[:, width:-1, width:-1], np.eye(arms))
     precision[slopes:, slopes:] = curves.reshape(arms * own, -1)
-    score = np.concatenate(
-        [(grams[:, :width, -1].T @ loadings).ravel(), grams[:, width:-1, -1].ravel()]
-    )
+    score = np.r_[(grams[:, :width, -1].T @ loadings).ravel(), grams[:, width:-1, -1].ravel()]
     return precision, score
 
 

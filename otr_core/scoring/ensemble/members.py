@@ -134,10 +134,8 @@ def _fit_members(
 
     if TERMS in names or TREES in names:
         searched = problem.thinned(MOST_SEARCHED_ROWS[final], rng)
-        indices = (
-            lines.basis.expand(searched.features.values) @ lines.coefficients + lines.intercepts
-        )
-        start = indices[np.arange(len(searched)), searched.arm]
+        indices = lines.basis.expand(searched.features.values) @ lines.coefficients
+        start = (indices + lines.intercepts)[np.arange(len(searched)), searched.arm]
         terms = fit_terms(searched, start, _effort(searched, final), rng, run.part(0.3, 0.8))
         members[TERMS] = [terms]
         if TREES in names:
@@ -160,7 +158,7 @@ def _boosted(
     binned, held = Binned.of(problem.features), held_out(problem.cluster, rng)
     given = one_hot(problem.arm, problem.arms)
     predictors: list[Predictor] = []
-    fitted = Model(problem.arms, (Part(first),)).predict(problem.features.values)
+    fitted = Model.of(problem.arms, [first]).predict(problem.features.values)
     residual = (problem.response - fitted[np.arange(len(problem)), problem.arm])[:, None]
     for stage, loadings in enumerate([np.ones((len(problem), 1)), given]):
         loss = Squares(residual, problem.weight[:, None] * loadings)

@@ -9,7 +9,7 @@ from otr_core.engines.regression import row_products
 from otr_core.engines.screening import MOST_CELLS, MOST_SLOPES, affordable, largest, strongest
 from otr_core.rules.basis import Basis
 from otr_core.rules.linear import Linear
-from otr_core.rules.model import Model, Part
+from otr_core.rules.model import Model
 from otr_core.scoring.ensemble.multinomial import log_shares, multinomial, softmax
 from otr_core.scoring.ensemble.problem import Problem
 from otr_core.scoring.ensemble.terms import Effort, fit_terms
@@ -39,7 +39,7 @@ def class_models(
     basis, design = basis.select(columns), design[:, columns]
     few = rng.random(len(rows)) * design.size * classes <= MOST_CELLS
     slopes, levels = multinomial(design[few], given[few], weight[few])
-    logistic = softmax(Model(classes, (Part(Linear(basis, slopes, levels)),)).predict(x))
+    logistic = softmax(Model.of(classes, [Linear(basis, slopes, levels)]).predict(x))
     flat = softmax(np.tile(log_shares(given, weight), (len(x), 1)))
     if not basis.width:
         return [flat, logistic, logistic]
@@ -59,7 +59,7 @@ def class_models(
         )
         start = logit(fitted[:, each].clip(0.01, 0.99))
         terms = fit_terms(problem, start, EFFORT, rng, run.part(0.5, 0.5))
-        flexible[:, [each]] = Model(1, (Part(terms),)).predict(x) + 1e-9
+        flexible[:, [each]] = Model.of(1, [terms]).predict(x) + 1e-9
     if classes == 2:
         flexible[:, 1] = 1 + 2e-9 - flexible[:, 0]
     return [flat, logistic, flexible / flexible.sum(1, keepdims=True)]

@@ -95,10 +95,8 @@ class _Walker:
         # The spread of the arms' levels is learned too, which steadies small arms among many.
         arms = slice(1, self.fixed)
         used = np.sum(1 - state.covariance.diagonal()[arms] / state.variance[arms]).clip(0)
-        spread = (
-            np.sum(state.mean[arms] ** 2) / noise + ARM_SPREAD**2 / max(self.fixed - 2, 1)
-        ) / (used + 1)
-        state.variance[arms] = min(spread, 1e5)
+        spread = np.sum(state.mean[arms] ** 2) / noise + ARM_SPREAD**2 / max(self.fixed - 2, 1)
+        state.variance[arms] = min(spread / (used + 1), 1e5)
         return draws, fitted / root, float(noise)
 
 
