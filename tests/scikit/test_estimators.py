@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +34,7 @@ from otr_core.engines.scikit.fitted import Template
 from otr_core.engines.scikit.plain import plain_copy
 from otr_core.rules.encoder import Input
 from otr_core.rules.model import Model, Part
+from otr_core.tables.examples import EXAMPLES
 from tests.studies import codes, fit, trial
 
 COVARIATES = ["age", "score"]
@@ -224,3 +226,15 @@ def test_a_rule_with_a_users_forest_advises_without_scikit_learn(tmp_path):
         [sys.executable, "-c", script, tmp_path / "rule.otr"], text=True
     )
     assert printed.splitlines() == rule.recommend(trial()).to_csv().splitlines()
+
+
+@pytest.mark.parametrize("name", ["two_stages", "survival_trial", "limited_seats"])
+def test_estimators_serve_stages_censoring_and_capacity(name):
+    example = EXAMPLES[name]
+    settings = msgspec.to_builtins(example.spec) | {"method": "dr", "evaluate": False}
+    table, base = example.table(), DecisionTreeRegressor(max_depth=3, min_samples_leaf=30)
+    own = otr_core.fit(table, **settings, options={"base": base}, outcome_model=Ridge())
+    usual = otr_core.fit(table, **settings).summary()["arms"]
+    for arm, found in own.summary()["arms"].items():
+        assert abs(found["estimate"] - usual[arm]["estimate"]) < 2 * found["se"]
+    assert "base_converted" in codes(own)
