@@ -35,7 +35,9 @@ class Alternating(RuleLearner):
         return None if y is None else np.arange(len(np.asarray(y))) % 2
 
 
-@parametrize_with_checks([Alternating("higher", "q", **QUICK)])
+@parametrize_with_checks(
+    [Alternating("higher", "q", settings={"kinds": {"outcome": "number"}}, **QUICK)]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
