@@ -34,7 +34,9 @@ def ask(column: Input, values: dict[str, object], prefix: str) -> None:
     label, key = text.literal(column.name), f"{prefix} {column.name}"
     st.session_state.setdefault(key, values.get(column.name))
     if column.is_category:
-        values[column.name] = st.selectbox(label, column.levels, None, key=key, placeholder="Blank")
+        values[column.name] = st.selectbox(
+            label, column.choices, None, key=key, placeholder="Blank"
+        )
     elif column.kind.startswith("date"):
         values[column.name] = st.date_input(label, None, *DATES, key=key)
     else:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import otr_core
 
@@ -28,3 +29,13 @@ def fit(table, **settings):
 
 def codes(result):
     return {finding.code for finding in result.findings}
+
+
+def answered(table, settings, *answers):
+    """The settings once each question has had the next of these answers, named by a few words."""
+    for words in answers:
+        with pytest.raises(otr_core.OpenQuestions) as raised:
+            otr_core.review(table, **settings)
+        (answer,) = (a for a in raised.value.questions[0].answers if words in a.label)
+        settings = answer.merged_with(settings)
+    return settings

@@ -42,7 +42,9 @@ class Units:
         _, first, member = np.unique(self.cluster, return_index=True, return_inverse=True)
         order = rng.permutation(len(first))
         if strata is not None:
-            order = order[np.argsort(strata[first][order], kind="stable")]
+            # Strata go in order of appearance, so that their names change nothing.
+            _, appears, stratum = np.unique(strata, return_index=True, return_inverse=True)
+            order = order[np.argsort(appears[stratum[first]][order], kind="stable")]
         fold = np.empty(len(first), np.int64)
         fold[order] = np.arange(len(first)) % count
         return fold[member]

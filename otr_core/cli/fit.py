@@ -41,6 +41,9 @@ def register(commands: console.Commands) -> None:
     command.add_argument("--spec", type=Path, help="a settings file; flags take precedence")
     console.add_output(command, "save the rule here")
     command.add_argument("--report", type=Path, help="save an HTML report here")
+    command.add_argument(
+        "--review", action="store_true", help="show how the table will be read, and do not fit"
+    )
     command.add_argument("--json", action="store_true", help="print the summary as JSON")
     command.add_argument("--scheduler", help="a Dask cluster's address; it receives the data")
     command.set_defaults(run=fit)
@@ -54,6 +57,13 @@ def fit(given: argparse.Namespace) -> None:
     saving.check_outputs([given.out, given.report], [given.file, given.spec], given.overwrite)
     table = console.read(given).frame
     spec = Spec.from_json(settings, **{name: getattr(given, name) for name in FLAGS})
+    if given.review:
+        from otr_core.report.review import review_text
+        from otr_core.tables.mapping import build_study
+        from otr_core.tables.review import Review
+
+        console.say(review_text(Review(build_study(table, spec))))
+        return
 
     from otr_core.analysis.fitting import run
     from otr_core.report.text import as_text

@@ -105,6 +105,10 @@ def _natural_order(text: pa.Array) -> Ints:
     return np.array(order, dtype=np.int64)
 
 
+def in_natural_order(labels: Sequence[str]) -> list[str]:
+    return [labels[at] for at in _natural_order(_text(labels))]
+
+
 def case_twins(labels: Sequence[str]) -> Bools:
     """Which labels differ from another one in case alone."""
     plain = _plain(_text(labels))

@@ -68,12 +68,14 @@ def _stage_rule(
     stage: Stage, scores: Scores, recipe: Recipe, bars: tuple[Bar, ...], run: Run, seats: Floats
 ) -> StageRule:
     priced = replace(scores, prices=scores.prices + seats)
+    order = stage.arms_as_they_appear()  # so that the arms' names change nothing
+    model = learn_on(stage.usable, recipe.method, priced.with_arms(order), recipe.options, run)
     return StageRule(
         treatment=stage.treatment,
         arms=stage.arms,
         reference=stage.reference,
         encoder=stage.encoder.select(stage.rule_columns),
-        model=learn_on(stage.usable, recipe.method, priced, recipe.options, run),
+        model=model.with_arms(np.argsort(order)),
         prices=priced.prices,
         seat_prices=seats,
         bars=stage.bars + bars,

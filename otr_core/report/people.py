@@ -114,6 +114,9 @@ class _Baseline(NamedTuple):
         if len(kept) > 1 and is_small(len(values) - totals[kept].sum()):
             rest, kept = f"{column.show(distinct[kept[-1]])}, and a few others", kept[:-1]
         kept = np.sort(kept)
+        if column.is_category:
+            places = {level: at for at, level in enumerate(column.choices)}
+            kept = kept[np.argsort([places[column.show(value)] for value in distinct[kept]])]
         place = np.full(len(distinct), len(kept))
         place[kept] = np.arange(len(kept))
         groups = np.full(len(values), len(kept))

@@ -25,7 +25,7 @@ from otr_core.columns import (
     match_labels,
     numbers_or_faults,
 )
-from otr_core.columns.labels import NO_ANSWER
+from otr_core.columns.labels import NO_ANSWER, in_natural_order
 from otr_core.columns.recoding import NUMBER, recoded
 from otr_core.rules.checks import require
 
@@ -99,6 +99,11 @@ class Input(Struct, frozen=True):
     @property
     def is_category(self) -> bool:
         return self.kind == "category"
+
+    @property
+    def choices(self) -> list[str]:
+        """The levels in the order in which people look for them."""
+        return in_natural_order(self.levels)
 
     @property
     def typical(self) -> float:

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from otr_core.basics.arrays import Floats
+from otr_core.basics.arrays import Floats, Ints
 from otr_core.findings import Note
 from otr_core.rules.checks import require
 from otr_core.rules.linear import Linear
-from otr_core.rules.network import Network
+from otr_core.rules.network import Layer, Network
 from otr_core.rules.products import Products
 from otr_core.rules.trees import Trees
 
@@ -68,6 +69,27 @@ class Model(Struct, frozen=True, eq=False):
                 total[rows] += part.weight * part.predictor.predict(x[rows])
         return total
 
+    def with_arms(self, order: Ints) -> "Model":
+        """The same, with arm `order[i]` in place i."""
+        parts = (replace(p, predictor=_with_arms(p.predictor, order)) for p in self.parts)
+        return replace(self, parts=tuple(parts))
+
     def check(self, inputs: int) -> None:
         for part in self.parts:
             require(part.predictor.check(inputs) in (1, self.arms), "a model lacks an arm")
+
+
+def _with_arms(predictor: Predictor, order: Ints) -> Predictor:
+    def moved(array: np.ndarray, axis: int = -1) -> np.ndarray:
+        return array.take(order, axis) if array.shape[axis] == len(order) else array
+
+    def layers(stack: tuple[Layer, ...]) -> tuple[Layer, ...]:
+        return tuple(Layer(moved(layer.weight, 0), moved(layer.bias, 0)) for layer in stack)
+
+    if isinstance(predictor, Trees):
+        return replace(predictor, values=moved(predictor.values), counts=moved(predictor.counts))
+    if isinstance(predictor, Network):
+        heads = tuple(map(layers, predictor.heads))
+        return replace(predictor, base=layers(predictor.base), heads=heads)
+    coefficients, intercepts = moved(predictor.coefficients), moved(predictor.intercepts)
+    return replace(predictor, coefficients=coefficients, intercepts=intercepts)

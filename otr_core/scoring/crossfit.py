@@ -1,6 +1,6 @@
 """Study → Scores"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,18 @@ class ScoredStudy:
 
 
 def score_study(study: Study, run: Run, estimators: Estimators = BUILT_IN) -> ScoredStudy:
+    """The models see the arms in order of appearance, so that their names change nothing."""
+    orders = [stage.arms_as_they_appear() for stage in study.stages]
+    nameless = replace(study, stages=tuple(map(Stage.with_arms, study.stages, orders)))
+    found, back = _score_study(nameless, run, estimators), [np.argsort(order) for order in orders]
+    propensities = tuple(
+        chances[:, order] for chances, order in zip(found.propensities, back, strict=True)
+    )
+    last = found.last.with_arms(back[-1])
+    return replace(found, study=study, propensities=propensities, last=last)
+
+
+def _score_study(study: Study, run: Run, estimators: Estimators) -> ScoredStudy:
     fold = study.units.folds(NUISANCE_FOLDS, run.rng("nuisance folds"), study.stages[0].arm)
     response, completeness = complete_outcome(study, fold, run.part(0, 0.1))
     response = without_site_effects(study, response)

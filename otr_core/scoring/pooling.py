@@ -29,8 +29,13 @@ def without_site_effects(study: Study, response: Floats) -> Floats:
         own = np.c_[np.ones(len(site)), design[:, others]]
         surprise = given - own @ _least_squares(own, given, weight)
         mix = np.empty((len(site), 0))
-        if not stage.randomized and _kinship(site, surprise)[1] > EVIDENCE:
-            mix = _site_sums(site, np.c_[given[:, 1:], own[:, 1:]]) / np.bincount(site)[site, None]
+        correlation, evidence = _kinship(site, surprise)
+        if not stage.randomized and evidence > EVIDENCE:
+            size = np.bincount(site)[site, None]
+            means = _site_sums(site, np.c_[surprise[:, 1:], own[:, 1:]]) / size
+            # The mix says more of a larger site.
+            trusted = means[:, : len(stage.arms) - 1] * size / (size - 1 + 1 / correlation)
+            mix = np.c_[means, trusted]
         terms = np.c_[mix, given[:, 1:], own]
         slopes = _least_squares(terms, response[rows], weight)
         residual = (response[rows] - terms @ slopes)[:, None]

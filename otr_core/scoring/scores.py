@@ -49,6 +49,18 @@ class Scores(Sample):
         residual = self.response - (propensities * self.predictions).sum(1)
         return RLoss(residual, one_hot(self.arm, self.arms) - propensities, self.units.weight)
 
+    def with_arms(self, order: Ints) -> "Scores":
+        """The same, with arm `order[i]` in place i."""
+        by_arm = ("propensities", "predictions", "doubly_robust")
+        return replace(
+            self,
+            arm=np.argsort(order)[self.arm],
+            programs=self.programs[order],
+            prices=self.prices[order],
+            members={name: predicted[:, order] for name, predicted in self.members.items()},
+            **{name: getattr(self, name)[:, order] for name in by_arm},
+        )
+
     def take(self, rows: Rows) -> "Scores":
         by_row = ("arm", "response", "fold", "propensities", "predictions", "doubly_robust")
         return replace(

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from msgspec import structs
 
 from otr_core.basics.arrays import Floats, Ints
@@ -63,9 +64,10 @@ def for_rule(
             "Mark these people in a yes/no column, and use that."
         )
     counts = np.bincount(known.astype(np.int64), minlength=len(column.levels))
-    commonest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+    ranked = _by_size(known, counts)
+    commonest = ranked[:MOST_LEVELS]
     named = [level for condition in conditions for level in column.operands(condition)]
-    kept = np.union1d(commonest[counts[commonest] >= LEAST_COUNT], named).astype(np.int64)
+    kept = ranked[np.isin(ranked, [*commonest[counts[commonest] >= LEAST_COUNT], *named])]
     code = np.full(len(counts) + 1, np.nan)
     code[kept] = np.arange(len(kept))
     values = code[np.nan_to_num(values, nan=-1).astype(np.int64)]
@@ -78,6 +80,12 @@ def for_rule(
     return Covariate(outline, values)
 
 
+def _by_size(known: Floats | Ints, counts: Ints) -> Ints:
+    """The levels, commonest first. Their names play no part, and so change no estimate."""
+    appearing = pd.unique(known).astype(np.int64)
+    return appearing[np.argsort(-counts[appearing], kind="stable")]
+
+
 def small_levels(column: Input, values: Floats) -> Ints | None:
     """(rows,) the level of those who are adjusted for by partial pooling, else NOT_POOLED."""
     if not column.is_category:
@@ -85,5 +93,5 @@ def small_levels(column: Input, values: Floats) -> Ints | None:
     level = np.nan_to_num(values, nan=NOT_POOLED).astype(np.int64)
     counts = np.bincount(level[level >= 0], minlength=len(column.levels))
     small = counts < (SMALL_LEVEL if len(counts) > MANY_LEVELS else LEAST_COUNT)
-    small[np.argsort(-counts, kind="stable")[MOST_LEVELS:]] = True
+    small[_by_size(level[level >= 0], counts)[MOST_LEVELS:]] = True
     return np.where(np.append(small, False)[level], level, NOT_POOLED) if small.any() else None

@@ -17,7 +17,7 @@ from otr_core.rules.conditions import in_words
 from otr_core.tables.outcome import is_recorded
 from otr_core.tables.people import People, Search, has_one_arm, joined, numbered, pairs, shape_of
 from otr_core.tables.questions.asking import ask
-from otr_core.tables.questions.roles import role_questions
+from otr_core.tables.questions.roles import outcome_questions, treatment_questions
 from otr_core.tables.questions.rows import hidden_question, repeats_question
 from otr_core.tables.sharing import shareable_condition
 from otr_core.tables.source import Source
@@ -41,8 +41,10 @@ class Selection:
         self._filter()
         self._count_people_once()
         self._require_design()
-        ask(role_questions(self.source, spec))
-        self._drop_tiny_arms()
+        ask(treatment_questions(self.source, spec))
+        self._drop_tiny_arms(by_outcomes=False)  # so that nothing is asked about their rows
+        ask(outcome_questions(self.source, spec))
+        self._drop_tiny_arms(by_outcomes=True)
 
     @property
     def cluster(self) -> Ints:
@@ -130,7 +132,7 @@ class Selection:
             blank = found.BlankRole(None, "cluster", (self.source.name(cluster),))
             self._exclude(self.source.blanks(cluster), blank)
 
-    def _drop_tiny_arms(self) -> None:
+    def _drop_tiny_arms(self, by_outcomes: bool) -> None:
         remaining = 0
         while remaining != len(self.source.rows):  # dropping one stage's arm can starve another's
             remaining = len(self.source.rows)
@@ -140,7 +142,8 @@ class Selection:
                 if index == 0 and blank.any():
                     self._exclude(blank, found.BlankRole(None, "treatment", names))
                     break
-                small = too_small(arms, is_recorded(self.source, self.spec))
+                counted = is_recorded(self.source, self.spec) if by_outcomes else ~blank
+                small = too_small(arms, counted)
                 if len(arms.labels) - len(small) < 2:
                     raise InputError(_too_few_arms(listed(names), arms.labels, small))
                 if small:

@@ -146,10 +146,15 @@ class Search:
         firsts = np.unique(key.codes, return_index=True)[1][-len(key.shares) :]
         near = firsts[:-1][:MOST_PAIRS], firsts[1:][:MOST_PAIRS]
 
+        is_covariate = key in self.covariates
+
         def shows(column: Column) -> bool:
             if column.is_steady(within):
-                return not key.is_ordered or column.likeness(near) < 0.8
-            return column.likeness(within) > 0.7 and column.likeness(near) < 0.3
+                as_near = column.agreement(near)[0] > (1 + column.tie_chance) / 2
+                return not (key.is_ordered and (as_near or column.likeness(near) > 0.8))
+            return (
+                not is_covariate and column.likeness(within) > 0.7 and column.likeness(near) < 0.3
+            )
 
         covariates = [column for column in self.covariates if column is not key][:MOST_WITNESSES]
         steady = [column for column in covariates if shows(column)]
@@ -158,14 +163,12 @@ class Search:
             return same_arm and len(covariates) == len(steady) > 0
         if self._is_split(within, covariates):
             return True
-        if key in self.covariates and not same_arm and len(steady) < max(len(covariates), 2):
-            return False  # a small site, which is adjusted for
+        if is_covariate and not same_arm and (len(steady) < 2 or len(first) < self.rows / 2):
+            return False  # a small site, which is adjusted for, or a measurement with ties
         chance = np.prod([c.tie_chance for c in [*steady, *self.treatments[:same_arm]]])
         alike = (outcome := self.outcomes[0]).likeness(within) > 0.3 > outcome.likeness(near)
         enough = len(steady) + same_arm >= 2 or len(covariates) == len(steady) > 0
-        return bool(
-            (enough and chance ** len(first) < CHANCE) or (alike and key not in self.covariates)
-        )
+        return bool((enough and chance ** len(first) < CHANCE) or (alike and not is_covariate))
 
     def _is_split(self, within: Pairs, covariates: list[Column]) -> bool:
         """Whether one row of each group has the arm, and the others leave it blank."""

@@ -74,25 +74,21 @@ class Review:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """Every spelling in a used column that is not taken as it stands, and why."""
-        inputs = {
-            c.name: (c, x)
-            for s in self.study.stages
-            for c, x in zip(s.encoder.inputs, s.x.T, strict=True)
-        }
-        spec, source = self.study.spec, self._source
-        names = [name for stage in self.study.stages for name in stage.treatment]
-        names += filter(None, [spec.outcome, spec.event, spec.weight, spec.cluster])
+        study, spec, source = self.study, self.study.spec, self._source
+        labelled = [name for stage in study.stages for name in stage.treatment]
+        labelled += filter(None, [spec.event, spec.cluster])
+        amounts = list(filter(None, [spec.weight]))
+        (labelled if self._is_marker(source.name(spec.outcome)) else amounts).append(spec.outcome)
         rows: list[tuple[Any, ...]] = []
-        for name in dict.fromkeys([*map(source.name, names), *inputs]):
-            is_label = name not in map(source.name, filter(None, [spec.weight, spec.outcome]))
-            is_label = inputs[name][0].is_category if name in inputs else is_label
-            is_label = is_label or (name == source.name(spec.outcome) and self._is_marker(name))
-            unnamed = (
-                np.isnan(inputs[name][1]) if name in inputs else np.zeros(len(self.study), bool)
-            )
-            rows += self._changes(name, is_label, unnamed)
+        for name in map(source.name, labelled):
+            rows += self._changes(name, True, np.zeros(len(study)))
+        for name in map(source.name, amounts):
+            rows += self._changes(name, False, source.numbers(name))
+        for stage in study.stages:
+            for column, values in zip(stage.encoder.inputs, stage.x.T, strict=True):
+                rows += self._changes(column.name, column.is_category, values)
         columns = ["column", "written", "read_as", "reason", "rows", "first_row"]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=columns).drop_duplicates(columns[:2], ignore_index=True)
 
     def _is_marker(self, name: str) -> bool:
         spec, source = self.study.spec, self._source
@@ -138,7 +134,9 @@ class Review:
         roles = [*(f"got {level}" for level in labels.categories), "did not reach the decision"]
         return np.array(roles, object)[labels.codes]
 
-    def _changes(self, name: str, is_label: bool, unnamed: np.ndarray) -> Iterator[tuple[Any, ...]]:
+    def _changes(self, name: str, is_label: bool, values: Floats) -> Iterator[tuple[Any, ...]]:
+        """`values` are the column as the study holds it."""
+        unnamed = np.isnan(values)
         source, recode = self._source, self._source.recode.get(name, {})
         column = source.written(name)
         if column.dtype.kind in "iufMm" and not (recode or is_label):
@@ -151,7 +149,7 @@ class Review:
             read = np.array([*labels.categories, BLANK], object)[labels.codes[first]]
             changed = (read != written) | (unnamed[first] & (read != BLANK))
         else:
-            read = np.array([_number_text(value) for value in source.numbers(name)[first]], object)
+            read = np.array([_number_text(value) for value in values[first]], object)
             changed = (read == BLANK) & (written != BLANK)
         is_bound = np.append(matches(cells.text, BOUND), False)[codes] & (not is_label)
         marks = dict.fromkeys(recode, "\0replaced")

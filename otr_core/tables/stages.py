@@ -79,7 +79,9 @@ class Stages:
         )
         if number < len(spec.decisions):  # later rules know what was given before
             for name in stage.treatment:
-                self._history[name] = Covariate(*source.input(name, "category"))
+                column, values = source.input(name, "category")
+                everyone = [Condition(name, "in", column.levels)]  # arms are named anyway
+                self._history[name] = for_rule(source, column, values, everyone)
         return stage
 
     def _is_usable(self, name: str) -> bool:

@@ -70,6 +70,22 @@ class Stage:
         columns = self.rule_columns
         return self.x if columns == list(range(self.x.shape[1])) else self.x[:, columns]
 
+    def arms_as_they_appear(self) -> Ints:
+        return pd.unique(np.r_[self.arm[self.reached], np.arange(len(self.arms))])
+
+    def with_arms(self, order: Ints) -> "Stage":
+        """For the nuisance models: arm `order[i]` in place i, and no bars."""
+        place, known = np.argsort(order), self.known_propensities
+        return replace(
+            self,
+            arms=tuple(self.arms[arm] for arm in order),
+            arm=np.append(place, NOT_REACHED)[self.arm],
+            programs=self.programs[order],
+            reference=int(place[self.reference]),
+            known_propensities=None if known is None else known[:, order],
+            bars=(),
+        )
+
     def take(self, rows: Rows) -> "Stage":
         known = None if self.known_propensities is None else self.known_propensities[rows]
         return replace(self, arm=self.arm[rows], x=self.x[rows], known_propensities=known)

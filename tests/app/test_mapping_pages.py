@@ -1,11 +1,13 @@
 """The Data and Variables pages."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import otr_core
 from otr_core.basics.spec import Spec
 from otr_core.columns import describe_columns
 from otr_core.tables.examples import EXAMPLES
@@ -167,3 +169,18 @@ def test_suggestions_go_by_names_and_shun_what_may_come_later(table):
     assert suggested.treatment == ["arm"]
     assert suggested.outcome[:2] == ["score", "dropout"]
     assert suggested.covariates == ["age", "baselineScore"]
+
+
+def test_a_question_is_answered_with_a_button(open_app, words):
+    table = otr_core.read_table(Path(__file__).parents[1] / "cases" / "flag_or_blank.csv")
+    settings = {
+        "treatment": "COACHFL",
+        "outcome": "score",
+        "better": "higher",
+        "covariates": ["age"],
+    }
+    app = open_app("variables", table=table, settings=settings)
+    assert "What does a blank mean?" in words(app) and "`" not in words(app)
+    next(button for button in app.button if button.label == "They got none").click().run()
+    assert f"All {len(table)} rows will be used" in words(app)
+    assert app.session_state["visit"].spec.recode == {"COACHFL": {"": "No"}}

@@ -29,7 +29,10 @@ def is_code(number: float) -> bool:
 
 def unreadable(source: Source, name: str, role: Role) -> Iterator[Question]:
     """Words among numbers. If there are many, no answer would mend the column."""
-    column, kind, origin = source.column(name), source.number_kind(name), source.table.origin
+    column, origin = source.column(name), source.table.origin
+    kind = source.kind(name) if role == "covariate" else source.number_kind(name)
+    if kind == "category":
+        return
     faulty = numbers_or_faults(column, kind, origin)[1]
     if not faulty.any():
         return
@@ -91,7 +94,7 @@ def codes(outward: Floats, counts: Ints, sign: int, labelled: Collection[float] 
         is_scale = span == len(rest) - 1  # whole steps with none left out
         if abs(tail[0]) < 10 and sign > 0 and not is_scale:
             continue  # 8 after 2 and 4 is a dose
-        far = gap > max(span * (1 if held > 1 else 3), 1)
+        far = gap > max(span * (1 if held > 1 else 3), 1, abs(tail[0]) / 10)
         # A scale that is well used up to its end does not go on after a gap.
         after_scale = is_scale and gap > 1 and min(counts[-size - 1], held) >= 5
         heaped = held >= 5 and abs(tail[0]) >= 97 and gap > span / 10 and len(rest) > 15

@@ -27,10 +27,13 @@ MARKS_NO_EVENT = re.compile("censor|cnsr|alive|surviv|free", re.IGNORECASE)
 FEW_BLANKS = 0.05  # up to this share are missing records, whatever else a blank could mean
 
 
-def role_questions(source: Source, spec: Spec) -> Iterator[Question]:
+def treatment_questions(source: Source, spec: Spec) -> Iterator[Question]:
     for number, decision in enumerate(spec.decisions):
         for name in decision.treatments:
             yield from _treatment(source, source.name(name), is_first=number == 0)
+
+
+def outcome_questions(source: Source, spec: Spec) -> Iterator[Question]:
     treatment, outcome = spec.decisions[0].treatments[0], source.name(spec.outcome)
     if spec.event is not None:
         yield from _time_to_event(source, spec, outcome, source.name(spec.event), treatment)
