@@ -22,7 +22,7 @@ from sklearn.linear_model import (
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 
@@ -85,6 +85,14 @@ def copied(estimator, most_nodes=10**6):
         ensemble.GradientBoostingRegressor(n_estimators=30),
         ensemble.HistGradientBoostingRegressor(max_iter=30),
         make_pipeline(StandardScaler(), ensemble.RandomForestRegressor(10)),
+        make_pipeline(SimpleImputer(strategy="median", add_indicator=True), forest()),
+        make_pipeline(
+            make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough"), forest()
+        ),
+        make_pipeline(
+            make_column_transformer((OrdinalEncoder(), ["site"]), (StandardScaler(), ["dose"])),
+            ensemble.HistGradientBoostingRegressor(max_iter=30),
+        ),
         GridSearchCV(DecisionTreeRegressor(), {"max_depth": [2, 4]}),
     ],
     ids=lambda estimator: " ".join(repr(estimator).split())[:60],
@@ -100,6 +108,20 @@ def test_other_models_and_forests_too_large_to_save_are_distilled(estimator):
     copy, ours, theirs = copied(estimator, most_nodes=50)
     on_new_rows = 1 - np.var(ours - theirs) / np.var(theirs)
     assert on_new_rows > 0.9 and copy.fidelity == pytest.approx(on_new_rows, abs=0.05)
+
+
+def test_trees_on_mixed_columns_are_not_taken_for_an_exact_copy():
+    assert copied(make_pipeline(PCA(3), forest()))[0].fidelity < 1
+
+
+def test_a_forest_after_a_strict_encoder_is_copied_and_still_advises_on_blanks():
+    table = trial().assign(site=[*"nes"] * 100)
+    coded = make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough")
+    options = {"base": make_pipeline(coded, forest())}
+    result = fit(table, covariates=["age", "site"], method="t", options=options, evaluate=False)
+    assert "base_converted" in codes(result)
+    people = pd.DataFrame({"age": [30, 70], "site": [None, "moon"]})
+    assert result.rule.recommend(people).recommended.tolist() == [*"ab"]
 
 
 def test_nuisances_equal_scikit_learns_own_cross_fitting_with_weights():

@@ -39,10 +39,10 @@ def plain_copy(
     probes = _probes(features, run.rng("probes"))
     x = probes.values
     if arms is None:
-        target, levels = fitted.predict(x)[:, None], features.levels
+        target, asked = fitted.predict(x)[:, None], probes
     else:
         target = np.transpose([fitted.predict(np.c_[x, np.full(len(x), a)]) for a in range(arms)])
-        levels = np.r_[features.levels, arms]
+        asked = Features(np.c_[x, np.zeros(len(x))], np.r_[features.levels, arms])
 
     def residual(predictors: list[Linear | Trees]) -> Floats:
         return target - Model.of(target.shape[1], predictors).predict(x)
@@ -50,11 +50,11 @@ def plain_copy(
     def is_exact(predictors: list[Linear | Trees]) -> bool:
         return np.abs(residual(predictors)).max() <= TOLERANCE * np.ptp(target) + 1e-12
 
-    trees = as_trees(fitted, levels)
+    trees = as_trees(fitted, asked)
     if trees and sum(len(each.left) for each in trees) * (arms or 1) <= most_nodes:
         copy: list[Linear | Trees] = [*trees]
         if arms is not None:
-            copy = [_given(each, len(levels) - 1, a, arms) for each in trees for a in range(arms)]
+            copy = [_given(each, x.shape[1], a, arms) for each in trees for a in range(arms)]
         copy.append(Linear.constant(residual(copy).mean(0)))
         if is_exact(copy):
             return Copy(copy)
