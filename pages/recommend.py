@@ -4,6 +4,7 @@ import datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -127,7 +128,8 @@ def cohort(rule: Rule, stage: int) -> None:
     text.say(cohort_sentence(advice))
     if remarks := cohort_remarks(table, advice):
         text.notice("warning", *remarks)
-    listed = cohort_list(rule, people.head(MOST_LISTED), advice.head(MOST_LISTED))
+    first = table.take(np.arange(min(len(table), MOST_LISTED))).as_typed(keep_numbers=True)
+    listed = cohort_list(rule, first, advice.head(MOST_LISTED))
     wide = {"Flags": st.column_config.Column(width="large")} if advice["flags"].any() else None
     st.dataframe(listed, hide_index=True, placeholder="", column_config=wide)
     hint = "Click a column's name to sort by it."

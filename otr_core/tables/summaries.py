@@ -1,9 +1,11 @@
 """The evidence that one row sums up a set of others."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +25,10 @@ STATISTICS: dict[str, tuple[str, Callable[[Floats], float | np.floating]]] = {
     "max": ("max|maximum", np.max),
     "count": ("n|count", len),
 }
-ENOUGH_PEOPLE = 5  # with a value other than 0, for a sum that is no coincidence
+ENOUGH_PEOPLE = 5
 MANY_PEOPLE = 20
 FEW_ROWS = 2
+TOP = 100  # rows that show what a column holds
 GIANT = 5  # times the largest person's value
 MOST_GROUPINGS = 6
 
@@ -44,7 +47,7 @@ class Evidence:
     """Counts of a row's cells."""
 
     sums: int = 0  # the sum of the people's values
-    sure_sums: int = 0  # of those, over enough people
+    sure_sums: int = 0  # of those, too exact to be a coincidence
     statistics: int = 0  # their mean, or the statistic that the label names
     finer: int = 0  # of those, with decimals that no person's value has
     giants: int = 0  # no sum, but far beyond any person, like a total that is out of date
@@ -68,25 +71,35 @@ class Ledger:
     def proves(self, row: int, label: Label) -> bool:
         """Whether a labelled row is certainly a summary."""
         has_gap, is_sum = self._has_gap(row, self.suspected), label.statistic == "sum"
-        if is_sum and label.is_foreign and has_gap:
+        is_bare = self.blank[row].sum() == self.frame.shape[1] - 1
+        if is_sum and has_gap and (label.is_foreign or is_bare):
             return True
-        if is_sum and self.blank[row].sum() == self.frame.shape[1] - 1 and has_gap:
-            return True
-        stands_out = has_gap or label.is_foreign
+        has_id = self._has_id(row, label.column)
         beside_summary = self.found[max(row - 1, 0) : row + 2].any()
         for people in self._covered(row, self.suspected):
             seen = self._weigh(row, people, label)
-            if is_sum and (seen.sure_sums > 1 or (seen.sure_sums and stands_out)):
+            if is_sum and seen.sure_sums > 1:
                 return True
-            if is_sum and label.is_foreign and seen.giants:
-                return True
-            if seen.ordinary:
-                continue
-            if is_sum and (seen.sums or (seen.giants and stands_out) or seen.giants > 1):
-                return True
-            if seen.finer or (seen.statistics and (stands_out or beside_summary)):
-                return True
+            if label.is_foreign:
+                if seen.sure_sums or (is_sum and seen.giants):
+                    return True
+                if not seen.ordinary and (seen.sums or seen.statistics):
+                    return True
+            elif not has_id:
+                if is_sum and seen.sure_sums and (has_gap or not seen.ordinary):
+                    return True
+                signs = seen.statistics + seen.giants if len(people) >= MANY_PEOPLE else 0
+                convinces = signs > 0 if beside_summary else signs > 1 and has_gap
+                if not seen.ordinary and (seen.finer or convinces):
+                    return True
         return False
+
+    def adds_up(self, row: int, label: Label) -> bool:
+        """Whether it holds the sums of the rows next to it: by chance once, but not each time."""
+        blocks = islice(self._covered(row, self.suspected), 2)
+        weighed = (self._weigh(row, people, label) for people in blocks)
+        matches = any(seen.sums and not seen.ordinary for seen in weighed)
+        return matches and not self._has_id(row, label.column)
 
     def fits(self, row: int, label: Label) -> bool:
         """Whether a row looks like the proven summaries that share its label."""
@@ -102,8 +115,9 @@ class Ledger:
         seen = self._weigh(row, people, None)
         if len(people) >= MANY_PEOPLE and seen.sure_sums > max(seen.ordinary, 1):
             return True
-        signs = seen.sure_sums + (self._has_gap(row, suspects) or seen.finer > 0)
-        return not seen.ordinary and seen.sure_sums > 0 and signs > 1
+        if seen.ordinary or not seen.sure_sums or self._has_id(row, None):
+            return False
+        return seen.sums > 1 or seen.finer > 0 or self._has_gap(row, suspects)
 
     @cached_property
     def numbers(self) -> dict[int, Floats]:
@@ -131,9 +145,24 @@ class Ledger:
         found: list[Ints] = []
         for _, column in self.frame.items():
             with suppress(TypeError, NotImplementedError):  # lists
-                if len(found) < MOST_GROUPINGS and column[:100].nunique() <= MANY_PEOPLE:
+                if len(found) < MOST_GROUPINGS and column[:TOP].nunique() <= MANY_PEOPLE:
                     found.append(pd.factorize(column)[0])
         return found
+
+    @cached_property
+    def _id_columns(self) -> list[int]:
+        """Those whose cells are text with digits, and differ from each other."""
+        found = []
+        for at, (_, column) in enumerate(self.frame.items()):
+            top = column[:TOP][~(self.blank[:TOP, at] | self.suspected[:TOP])].astype("str")
+            is_text = at not in self.numbers and len(top) > 1
+            if is_text and top.is_unique and top.str.contains(r"\d").mean() > 0.5:
+                found.append(at)
+        return found
+
+    def _has_id(self, row: int, label_column: int | None) -> bool:
+        cells = (self.frame.iloc[row, at] for at in self._id_columns if at != label_column)
+        return any(re.search(r"\d", str(cell)) for cell in cells)
 
     def _has_gap(self, row: int, suspects: Bools) -> bool:
         """Whether the row lacks a value that everyone beyond suspicion has."""
@@ -155,6 +184,7 @@ class Ledger:
     def _weigh(self, row: int, people: Ints, label: Label | None) -> Evidence:
         seen = Evidence()
         named = STATISTICS.get(label.statistic if label else "", STATISTICS["mean"])[1]
+        is_grand_total = label is not None and len(people) >= np.count_nonzero(~self.suspected)
         sums = set()
         for at, column in self.numbers.items():
             if seen.ordinary > 2 * (seen.sums + seen.statistics + 1):
@@ -169,11 +199,11 @@ class Ledger:
                 continue  # the code of the site or arm
             elif _rounds_to(values.sum(), value, 1e-4) and np.count_nonzero(values) > 1:
                 seen.sums += 1
-                if np.count_nonzero(values) >= ENOUGH_PEOPLE:
+                if is_grand_total or _is_telling(value, values):
                     sums.add(value)  # columns that copy each other count once
             elif _rounds_to(named(values), value):
                 seen.statistics += 1
-                seen.finer += _decimals(value) > max(map(_decimals, values[:100]))
+                seen.finer += _decimals(value) > max(map(_decimals, values[:TOP]))
             elif abs(value) > GIANT * np.abs(values).max():
                 seen.giants += 1
             elif value != len(people):
@@ -182,10 +212,17 @@ class Ledger:
         return seen
 
 
+def _is_telling(total: float, values: Floats) -> bool:
+    """A person's 7 visits may well equal those of the few above. 31 or 412.5 hardly will."""
+    people = int(np.count_nonzero(values))
+    has_digits = abs(total) * 10 ** _decimals(total) >= 100
+    return people >= (ENOUGH_PEOPLE if has_digits else 2 * ENOUGH_PEOPLE - 1)
+
+
 def _decimals(value: float) -> int:
     return len(np.format_float_positional(value, precision=9).partition(".")[2])
 
 
 def _rounds_to(exact: float | np.floating, shown: float, slack: float = 1e-9) -> bool:
-    rounding = 0.5 * 10.0 ** -_decimals(shown)
+    rounding = 0.501 * 10.0 ** -_decimals(shown)
     return bool(abs(exact - shown) <= max(rounding, slack * abs(shown)))

@@ -33,6 +33,7 @@ TRIES = 3  # a label whose first so many rows are people is an ordinary value
 MOST_FAILURES = 300
 
 
+@np.errstate(all="ignore")  # sums of absurd numbers overflow, and then match nothing
 def totals_rows(frame: pd.DataFrame) -> Bools:
     """Which rows are certainly not people, but totals or other summaries of them."""
     if len(frame) < 3:
@@ -90,9 +91,9 @@ def _holds_no_words(
 
 def _mark_labelled(ledger: Ledger, label: Label) -> bool:
     """A label marks totals only if most of its rows prove it. If not, they are people after all."""
-    proven = []
+    proven, recurs = [], label.statistic == "sum" and len(label.rows) > TRIES
     for tried, row in enumerate(label.rows.tolist(), 1):
-        if ledger.proves(row, label):
+        if ledger.proves(row, label) or (recurs and ledger.adds_up(row, label)):
             proven.append(row)
         elif tried >= TRIES and len(proven) < tried / 2:
             break

@@ -65,6 +65,11 @@ LAYOUTS = {
         ALL,
         *(summary(own, "mean", id="Mean", arm=arm) for arm, own in ARMS.items()),
     ],
+    "below each few, in small numbers": [
+        part.drop(columns=["id", "age", "cost"], errors="ignore")
+        for at in range(0, 60, 4)
+        for part in (ALL[at : at + 4], summary(ALL[at : at + 4], arm="Subtotal"))
+    ],
     "statistics": [
         ALL,
         *(summary(ALL, how, id=how.title()) for how in ["mean", "std", "median", "min", "max"]),
@@ -78,7 +83,7 @@ def test_summaries_are_found_in_a_frame_and_left_out_of_a_file(layout):
     expected = frame.pop("is_summary").notna().to_numpy()
     assert totals_rows(frame).tolist() == expected.tolist()
     table = read_table(frame.to_csv(index=False).encode())
-    assert sorted(table["id"]) == sorted(ALL["id"])
+    assert sorted(table["visits"]) == sorted(ALL["visits"])
     assert noted(table) == {"totals_rows": tuple(np.flatnonzero(expected) + 2)}
 
 
