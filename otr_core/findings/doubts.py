@@ -75,10 +75,7 @@ class OpenEvent(Finding, frozen=True):
 
     @property
     def message(self) -> str:
-        return (
-            f"“{self.column}” holds {listed(self.values, 8)}. Which counts as the event "
-            "(`event_value`)? Whether that is good or bad is then a matter for `better`."
-        )
+        return f"“{self.column}” holds {listed(self.values, 8)}. Which counts as the event?"
 
 
 class OpenCodes(Finding, frozen=True):

@@ -25,7 +25,7 @@ def messy(seed):
         ["east", "west", "East ", "N/A", "annex"], 300, p=[0.4, 0.4, 0.1, 0.08, 0.02]
     )
     table["egfr"] = rng.choice(["30", "45", "61", "75", ">90", "?", "-"], 300)
-    table["arm"] = table.arm.mask(rng.random(300) < 0.03).mask(rng.random(300) < 0.005, "typo")
+    table["arm"] = table.arm.mask(rng.random(300) < 0.03).mask(table.index == seed % 300, "typo")
     return table.assign(y=table.y.mask(rng.random(300) < 0.05))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from otr_core.basics.arrays import Bools
 from otr_core.basics.errors import InputError
@@ -106,7 +107,8 @@ def _amount(source: Source, name: str, treatment: str) -> Iterator[Question]:
 
 
 def _events(levels: list[str]) -> list[Answer]:
-    return [Answer(f"“{level}”", {"event_value": level}) for level in levels[:MOST_VALUES]]
+    answers = (Answer(f"“{level}”", {"event_value": level}) for level in levels[:MOST_VALUES])
+    return [replace(a, how=f"{a.instruction}; `better` is then said of that") for a in answers]
 
 
 def scorings(source: Source, name: str) -> list[Answer]:
@@ -179,7 +181,7 @@ def _marker(
         ]
         if role == "outcome":  # beside a time, an unknown status is a follow-up that ended
             answers.insert(0, recoding.missing(level))
-        if len(unstated) > 2:
+        if len(unstated) > 2 and level == unstated[0]:
             rest: dict[str, Label | None] = {each: each for each in unstated}
             answers.append(recoding.becomes(f"All {len(rest)} open values mean no event", rest))
         found = where(source, np.array(labels == level), treatment)
