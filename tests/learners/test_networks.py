@@ -11,6 +11,7 @@ from msgspec import structs
 import otr_core
 from otr_core.basics.errors import Cancelled
 from otr_core.basics.run import Run
+from otr_core.engines.losses import RLoss
 from otr_core.engines.networks import descent
 from otr_core.engines.networks.batches import Sampler
 from otr_core.engines.networks.kernel_ridge import effect_network
@@ -80,13 +81,13 @@ def test_kernel_ridge_recovers_effects_whichever_arm_comes_first():
     given = rng.multinomial(1, chances).astype(float)
     effects = np.c_[0 * x, np.abs(x), 1 - x]
     truth = effects - (chances * effects).sum(1, keepdims=True)
-    rest = (given * truth).sum(1) + rng.normal(0, 0.3, 3000), np.ones(3000), np.arange(3000) % 5
-    found, reordered = (
-        effect_network(plain_basis(x), x, given[:, order], chances[:, order], *rest, Run()).predict(
-            x
-        )
-        for order in ([0, 1, 2], [2, 0, 1])
-    )
+    residual, fold = (given * truth).sum(1) + rng.normal(0, 0.3, 3000), np.arange(3000) % 5
+
+    def fitted(order):
+        loss = RLoss(residual, (given - chances)[:, order], np.ones(3000))
+        return effect_network(plain_basis(x), x, loss, chances[:, order], fold, Run()).predict(x)
+
+    found, reordered = fitted([0, 1, 2]), fitted([2, 0, 1])
     assert np.sqrt(np.mean((found - truth) ** 2)) < 0.05
     np.testing.assert_allclose(reordered, found[:, [2, 0, 1]], atol=1e-4)
 

@@ -96,8 +96,8 @@ def loading(term: Term, arm: int, arms: int) -> float:
 
 
 @kernel(fastmath=True)
-def build(data: Data, term: Term, column: Floats, centred: bool) -> None:
-    """Write the term's weighted column, and record the mean if it is `centred` on that."""
+def build(data: Data, term: Term, column: Floats, centring: float) -> None:
+    """Write the term's weighted column, less `centring` × the product's mean, which it records."""
     for i in range(len(column)):
         column[i] = 1.0
     for index in range(term.order):
@@ -106,7 +106,7 @@ def build(data: Data, term: Term, column: Floats, centred: bool) -> None:
     total, arms = 0.0, len(data.programs)
     for i in range(len(column)):
         total += column[i]
-    centre = term.centre = total / len(column) if centred and term.order else 0.0
+    centre = term.centre = centring * total / len(column) if term.order else 0.0
     for arm in range(arms):
         rows = slice(data.starts[arm], data.starts[arm + 1])
         scale, part, root_weight = loading(term, arm, arms), column[rows], data.root_weight[rows]

@@ -72,7 +72,7 @@ def _overlaps(columns: Floats, count: int, start: int, end: int, overlap: Floats
 def weigh(data: Data, state: State, count: int) -> tuple[float, float]:
     """The proposed column's squared length beyond the others, and its product with the residual."""
     term, column = state.terms[count], state.columns[count]
-    build(data, term, column, True)
+    build(data, term, column, 1.0)
     first, last = 0, len(data.starts) - 1
     if term.role == ONLY:
         while not term.arms[first]:

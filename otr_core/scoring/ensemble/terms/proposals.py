@@ -192,11 +192,12 @@ def scout(data: Data, state: State, count: int, others: Terms) -> None:
             term.factors[below(term.order)] = term.factors[term.order - 1]
             term.order -= 1
     else:
-        term.order = int(how == A_NEW_FACTOR)
-        _draw_factor(data, others, term, 0, SCOUTED_LINE)
+        term.order = 0
+        _draw_factor(data, others, term, term.order, SCOUTED_LINE)
+        term.order += how == A_NEW_FACTOR
     if how != A_TERM:
         _draw_arms(data, others, term, random() < EFFECT_SHARE)
-    build(data, term, parent, how == A_NEW_FACTOR)
+    build(data, term, parent, 1.0 * (how == A_NEW_FACTOR))
     copy(data.target, residual)
     for other in range(count):
         add(residual, -state.mean[other], state.columns[other])
