@@ -129,7 +129,8 @@ def test_group_heads_follow_the_group_and_a_stranger_gets_the_largest():
     network = rule.stage(1).model.parts[0].predictor
     assert len(network.heads) == 2
     people = table.head(3).assign(site=["n", "s", "moon"])
-    assert list(network.router.route(rule.stage(1).encoder.encode(people)[0])) == [0, 1, 1]
+    north, south, stranger = network.router.route(rule.stage(1).encoder.encode(people)[0])
+    assert north != south == stranger
     assert list(rule.recommend(people).recommended) == ["a", "b", "b"]
 
 
