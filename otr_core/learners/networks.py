@@ -167,6 +167,7 @@ def _router(sample: Sample) -> Router:
     values: Floats = sample.features.values[:, sample.group_column]
     known = ~np.isnan(values)
     stretches = [values[known & (sample.group == code)] for code in np.unique(sample.group[known])]
+    stretches.sort(key=np.min)  # groups and levels are numbered in different orders
     pairs = pairwise(stretches)
     cuts = np.array([roundest_between(lower.max(), upper.min()) for lower, upper in pairs])
     blank = int(np.argmax([*map(len, stretches)])) if known.all() else len(stretches)

@@ -217,8 +217,9 @@ def test_the_s_and_t_learners_equal_the_users_own_fits():
     table, new = trial(), trial(seed=1)[COVARIATES]
     result = fit(table, method="s", options={"base": forest()}, evaluate=False)
     rows = table.iloc[result.study.units.row]
-    own = forest().fit(rows[COVARIATES].assign(b=rows.arm == "b"), rows.y)
-    np.testing.assert_allclose(result.rule.expected(new).b, own.predict(new.assign(b=True)))
+    second = "ab"[result.study.stages[0].arms_as_they_appear()[1]]
+    own = forest().fit(rows[COVARIATES].assign(arm=rows.arm == second), rows.y)
+    np.testing.assert_allclose(result.rule.expected(new)[second], own.predict(new.assign(arm=True)))
 
     table["y"], logistic = (table.y > 0) * 1, LogisticRegression(tol=1e-10)
     rule = fit(table, method="t", options={"base": logistic}, evaluate=False).rule
