@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import pandas as pd
 
 from otr_core.analysis.fit import Fit
 from otr_core.analysis.fitting import run, separate
 from otr_core.basics.run import Progress
 from otr_core.evidence.diagnostics import Diagnostics
 from otr_core.report.diagnostics import Diagnosis, diagnose
+from otr_core.steps.running import Tables
 
 
 class WordedDiagnostics(Diagnostics):
@@ -68,11 +68,12 @@ class Result(Fit):
         return msgspec.json.decode(msgspec.json.encode(summary, enc_hook=np.generic.item))
 
 
-def fit(table: pd.DataFrame, *, progress: Progress | None = None, **settings: Any) -> Result:
+def fit(table: Tables, *, progress: Progress | None = None, **settings: Any) -> Result:
     """Learn a rule and test it on held-out people. The settings are the fields of `Spec`.
 
     `treatment`, `outcome`, `better` and `covariates` are required. `progress(share, message)` is
     called as the work advances, possibly from other threads; raising in it stops the fit.
+    `table` may be several, by name, which the steps in `prepare` make into one.
     `outcome_model`, `propensity_model` and `options["base"]` take scikit-learn estimators.
     """
     spec, estimators = separate(settings)

@@ -4,7 +4,6 @@ import math
 from functools import partial
 from typing import Any
 
-import pandas as pd
 from msgspec import structs
 from threadpoolctl import ThreadpoolController
 
@@ -25,8 +24,9 @@ from otr_core.policy.distillation import distill
 from otr_core.rules.rule import Rule
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.scoring.supplied import BUILT_IN, Estimators
+from otr_core.steps.running import Tables
 from otr_core.tables.mapping import build_study
-from otr_core.tables.sharing import shareable_spec
+from otr_core.tables.sharing import shareable_spec, steps_for_rule
 from otr_core.tables.study import Study
 
 _LIBRARIES = ThreadpoolController()
@@ -49,7 +49,7 @@ def separate(settings: dict[str, Any]) -> tuple[Spec, Estimators]:
 
 
 def run(
-    table: pd.DataFrame,
+    table: Tables,
     spec: Spec,
     progress: Progress | None = None,
     previous: Fit | None = None,
@@ -153,4 +153,5 @@ def _question_to_keep(study: Study) -> Spec:
         ),
         stages=[structs.replace(stage, propensity=None) for stage in spec.stages],
         horizon=horizon if math.isfinite(horizon) else None,
+        **steps_for_rule(study.whole, spec),
     )

@@ -8,30 +8,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from otr_core.basics.errors import InputError
+from otr_core.basics.settings import Condition, Label, Names, Settings
+from otr_core.basics.steps import Step, Steps, Timing
 
 SETTINGS_VERSION = 1
 
-Label = str | int | float | bool  # matched against the labels in the table
-Names = tuple[str, ...]
 Propensity = Literal["randomized"] | dict[str, float | str] | None
-Test = Literal["<", "<=", ">", ">=", "in", "not in"]
-
-
-class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
-
-
-class Condition(Settings, frozen=True):
-    """A test of one column. It is data, never evaluated as code."""
-
-    column: str
-    test: Test
-    value: Label | tuple[Label, ...]
-    or_blank: bool | None = None  # unless stated, a blank meets a ban and fails a row filter
-
-    @property
-    def values(self) -> tuple[Label, ...]:
-        return self.value if isinstance(self.value, tuple) else (self.value,)
 
 
 class Ban(Settings, frozen=True):
@@ -75,6 +57,8 @@ class Spec(Settings, frozen=True, kw_only=True):
     weight: str | None = None
     group: str | None = None
     subgroups: Names = ()
+    prepare: Steps = ()
+    timing: dict[str, Timing] = {}
     where: tuple[Condition, ...] = ()
     kinds: dict[str, str] = {}
     recode: dict[str, dict[str, Label | None]] = {}
@@ -135,6 +119,15 @@ class Spec(Settings, frozen=True, kw_only=True):
         )
         return (only,)
 
+    @property
+    def columns(self) -> list[str]:
+        """Those with a role in the study."""
+        names = [n for stage in self.decisions for n in (*stage.treatments, *stage.covariates)]
+        names += [c.column for ban in self.forbid for c in ban.when]
+        names += [*self.subgroups, *(condition.column for condition in self.where)]
+        roles = self.outcome, self.event, self.id, self.weight, self.cluster, self.group
+        return list(dict.fromkeys([*names, *filter(None, roles)]))
+
     def _check(self) -> None:
         if self.stages and (self.treatment or self.covariates or self.reference is not None):
             raise InputError(
@@ -154,6 +147,13 @@ class Spec(Settings, frozen=True, kw_only=True):
 
 
 UNSUPPORTED_WITH_STAGES = ("event", "costs", "capacity")
+
+
+def as_steps(steps: Iterable[Step | Mapping[str, Any]]) -> tuple[Step, ...]:
+    try:
+        return msgspec.convert(_plain(steps), Steps)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The steps cannot be used: {error}.") from None
 
 
 def _without_mark(data: bytes | str) -> str:

@@ -14,7 +14,8 @@ from otr_core.basics.errors import InputError
 from otr_core.basics.run import Progress, Run
 from otr_core.basics.spec import Spec
 from otr_core.checking.given_rules import WrittenRule, saved_decisions, written_decisions
-from otr_core.columns import find_column
+from otr_core.checking.new_cases import filters_for, new_cases
+from otr_core.columns import Table
 from otr_core.evidence.comparators import fixed_choices
 from otr_core.evidence.evaluation import Evaluation, evaluate
 from otr_core.evidence.held_out import advise_block
@@ -22,6 +23,9 @@ from otr_core.findings import Finding
 from otr_core.findings.evidence import NoCluster, SeenBefore
 from otr_core.rules.drift import drift
 from otr_core.rules.rule import Rule
+from otr_core.steps.cells import holds
+from otr_core.steps.lineage import reads
+from otr_core.steps.running import Preparation, Tables
 from otr_core.tables.mapping import build_study
 from otr_core.tables.study import Study
 
@@ -75,17 +79,20 @@ class RuleCheck(Evaluation):
 
 def check_rule(
     rule: Rule | WrittenRule | dict[str, Any],
-    table: pd.DataFrame,
+    table: Tables,
     *,
     progress: Progress | None = None,
     **settings: Any,
 ) -> RuleCheck:
     """A rule's value, gain and calibration on a table of new cases with their outcomes.
 
-    The settings are those of `fit`. A saved rule brings its own, which these override.
+    The settings are those of `fit`. A saved rule brings its own, which these override, and does
+    its steps again on raw tables.
     """
     if not isinstance(rule, Rule | WrittenRule):
         rule = WrittenRule.of(rule)
+    asked = rule.question if isinstance(rule, Rule) else None
+    table = new_cases(asked, table, **settings)
     spec = question_for(rule, table, **settings)
     run = Run(spec.seed, progress, message="Checking the rule")
     adjustment = adjust(build_study(table, spec), None, run.part(0, 0.9))
@@ -95,6 +102,8 @@ def check_rule(
     else:
         deciders = [saved_decisions(rule, study, index) for index in range(len(study.stages))]
         findings = _differences(rule, study)
+        if asked is not None and settings.get("where") is None:
+            findings += filters_for(asked, table)[1]
     findings += [*adjustment.findings, *study.findings]
     causal = not any(finding.severity == "serious" for finding in findings)
     held = advise_block(scored, deciders, slice(0, len(study)), 1, run)
@@ -103,7 +112,7 @@ def check_rule(
 
 
 def question_for(rule: Rule | WrittenRule, table: pd.DataFrame, **settings: Any) -> Spec:
-    """The settings of a check on this table."""
+    """The settings of a check on this table, which is prepared already."""
     given = {name: value for name, value in settings.items() if value is not None}
     given["evaluate"] = False
     if isinstance(rule, WrittenRule):
@@ -120,9 +129,12 @@ def question_for(rule: Rule | WrittenRule, table: pd.DataFrame, **settings: Any)
     kept: dict[str, Any] = {
         role: None for role, name in optional.items() if not _holds(table, name)
     }
-    kept["where"] = [condition for condition in asked.where if _holds(table, condition.column)]
+    kept["where"] = filters_for(asked, table)[0]
+    kept["prepare"] = Preparation.of(table).asked
     for setting in ("kinds", "recode"):
         kept[setting] = {k: v for k, v in getattr(asked, setting).items() if _holds(table, k)}
+    read = {name for step in kept["prepare"] for name in sum(reads(step), ())}
+    kept["timing"] = {k: v for k, v in asked.timing.items() if k in read or _holds(table, k)}
     spec = asked.changed(**kept | given)
     if spec.better != asked.better or len(spec.decisions) != len(rule.stages):
         raise InputError(
@@ -133,10 +145,7 @@ def question_for(rule: Rule | WrittenRule, table: pd.DataFrame, **settings: Any)
 
 
 def _holds(table: pd.DataFrame, name: str | None) -> bool:
-    try:
-        return name is not None and find_column(table, name) is not None
-    except InputError:
-        return False
+    return name is not None and holds(Table.of(table), name)
 
 
 def _differences(rule: Rule, study: Study) -> list[Finding]:

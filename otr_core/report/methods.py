@@ -10,6 +10,8 @@ from otr_core.findings.words import listed
 from otr_core.learners.registry import METHODS
 from otr_core.report.sentences import PROCEDURE_NOTE
 from otr_core.rules.advice import DISCLAIMER
+from otr_core.steps.words import sentences as step_sentences
+from otr_core.tables.sharing import shareable_steps
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "jax")
 
@@ -36,7 +38,8 @@ def question(result: Fit) -> list[str]:
     ]
     if spec.min_benefit:
         lines.append(f"Leaving the reference arm must gain at least {plain(spec.min_benefit)}.")
-    return lines
+    steps = enumerate(step_sentences(shareable_steps(study.whole, spec)), 1)
+    return lines + [f"Preparing the table, step {number}: {text}" for number, text in steps]
 
 
 def methods_paragraph(result: Fit) -> str:

@@ -19,10 +19,13 @@ from otr_core.rules.outcome import Scale
 from otr_core.rules.short_tree import ShortTree
 from otr_core.rules.stage import StageRule
 from otr_core.rules.verdict import Verdict
+from otr_core.steps.replay import people_to_advise
+from otr_core.steps.running import Tables
 
 
 class FittedRule(Struct, frozen=True, eq=False):
-    """`people` is a DataFrame with the rule's columns, in any order and among any others.
+    """`people` is a DataFrame with the rule's columns, in any order and among any others, or
+    the raw tables from which its steps make them.
 
     A person with a cell that cannot be read gets a flag and no advice; the others get theirs.
     """
@@ -48,33 +51,40 @@ class FittedRule(Struct, frozen=True, eq=False):
             return "One choice for everyone, without personalizing"
         return self.verdict.headline if self.verdict else "Not tested on held-out people"
 
-    def recommend(self, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
+    def prepare(self, people: Tables, stage: int = 1) -> pd.DataFrame:
+        """The rows that get advice: raw tables after the steps that the stage's inputs need."""
+        steps = self.question.prepare if self.question else ()
+        return people_to_advise(steps, people, self.stage(stage).encoder.names).frame
+
+    def recommend(self, people: Tables, stage: int = 1) -> pd.DataFrame:
         """Per person: the verdict, the recommended arm, its lead, each arm's result, and flags."""
-        return advice.recommendations(self.stage(stage), self.scale, self.headline, _table(people))
+        return advice.recommendations(
+            self.stage(stage), self.scale, self.headline, self.prepare(people, stage)
+        )
 
-    def expected(self, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
+    def expected(self, people: Tables, stage: int = 1) -> pd.DataFrame:
         """A column per arm: the expected outcome, on its own scale."""
-        return advice.expectations(self.stage(stage), self.scale, _table(people))
+        return advice.expectations(self.stage(stage), self.scale, self.prepare(people, stage))
 
-    def effects(self, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
+    def effects(self, people: Tables, stage: int = 1) -> pd.DataFrame:
         """A column per arm: the expected outcome minus the reference arm's."""
         expected = self.expected(people, stage)
         return expected - expected.to_numpy()[:, [self.stage(stage).reference]]
 
     def options(self, person: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
         """For one person, a row per arm: its result, and the recommended arm's lead over it."""
-        if len(_table(person)) != 1:
+        if len(person := self.prepare(person, stage)) != 1:
             raise InputError(f"The options are for one person; this table has {len(person)}.")
         rule = self.stage(stage)
         return advice.options(rule, self.scale, advice.read_cohort(rule.encoder, person).values)
 
-    def allocate(
-        self, people: pd.DataFrame, seats: Mapping[Label, int], stage: int = 1
-    ) -> pd.DataFrame:
+    def allocate(self, people: Tables, seats: Mapping[Label, int], stage: int = 1) -> pd.DataFrame:
         """Fill a hard number of seats per arm for the most total benefit, with a waiting list."""
         from otr_core.rules.seats import allocation  # SciPy's solvers are slow to import
 
-        return allocation(self.stage(stage), self.scale, self.headline, _table(people), seats)
+        return allocation(
+            self.stage(stage), self.scale, self.headline, self.prepare(people, stage), seats
+        )
 
     def short_tree(self) -> Self:
         """The rule with a short tree in place of each stage that cannot be written out."""
@@ -128,9 +138,3 @@ class FittedRule(Struct, frozen=True, eq=False):
         for number, short in self.short_trees.items():
             require(short.model.tree is not None, "a short tree is no tree")
             short.in_place_of(self.stage(number)).check()
-
-
-def _table(people: pd.DataFrame) -> pd.DataFrame:
-    if not isinstance(people, pd.DataFrame):
-        raise InputError("The people to advise must be a pandas DataFrame, a row per person.")
-    return people

@@ -101,13 +101,15 @@ class Selection:
         if (people := Search(source, spec).people()) is None:
             return
         shape = shape_of(people, source, spec)
-        if spec.repeats == "join":
+        earlier, later = pairs(people.person)
+        can_group = shape in ("copies", "visits")
+        is_grouped = clusters and (clusters.person[earlier] == clusters.person[later]).all()
+        agree = spec.id is not None and shape in ("copies", "parts")
+        if spec.repeats == "join" or (agree and not (can_group and spec.repeats == "together")):
             self.source = joined(people, source, spec)
             self._exclude(people.repeats, found.Joined(None))
             return
-        earlier, later = pairs(people.person)
-        can_group = shape in ("copies", "visits")
-        if can_group and clusters and (clusters.person[earlier] == clusters.person[later]).all():
+        if can_group and is_grouped:
             return
         # Rows with different arms are cases of their own, and keeping them together is right
         # whoever they are. So nothing is left to ask.

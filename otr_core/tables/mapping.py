@@ -3,33 +3,36 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from otr_core.basics.errors import InputError
 from otr_core.basics.limits import check_shape
 from otr_core.basics.spec import Spec
 from otr_core.basics.units import Units
-from otr_core.columns import Table
+from otr_core.steps.running import Preparation, Tables, prepared
 from otr_core.tables import mistakes
 from otr_core.tables.exclusions import Selection
 from otr_core.tables.groups import grouping
 from otr_core.tables.outcome import read_outcome
+from otr_core.tables.sharing import withheld_from_steps
 from otr_core.tables.source import Source
 from otr_core.tables.stages import Stages
 from otr_core.tables.study import Study
+from otr_core.tables.timing import Timeline
 from otr_core.tables.treatment import read_arms
 
 FEWEST_CLUSTERS = 10
 
 
-def build_study(table: pd.DataFrame | Table, spec: Spec) -> Study:
+def build_study(table: Tables, spec: Spec) -> Study:
     """Everything that can be checked without fitting is checked here."""
-    table = Table.of(table)
+    table = prepared(table, spec.prepare)
     if not len(table):
         raise InputError("The table has no rows.")
     check_shape(*table.frame.shape)
     whole = Source.of(table, spec)
     _check_roles(whole, spec)
+    remarks = [*Timeline(whole, spec).check(), *withheld_from_steps(whole, spec)]
+    remarks += Preparation.of(table).findings if spec.prepare else ()
     selection = Selection(whole, spec)
     source = selection.source
     units = _units(selection)
@@ -49,7 +52,7 @@ def build_study(table: pd.DataFrame | Table, spec: Spec) -> Study:
         left_out=tuple(selection.left_out),
         findings=(),
     )
-    findings = *selection.findings, *stages.findings, *mistakes.in_study(study, source)
+    findings = *remarks, *selection.findings, *stages.findings, *mistakes.in_study(study, source)
     return replace(study, findings=findings)
 
 

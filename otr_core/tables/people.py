@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
@@ -244,6 +245,12 @@ def shape_of(people: People, source: Source, spec: Spec) -> Shape:
     return "visits" if any(_conflicts(people, c).any() for c in columns) else "parts"
 
 
+def conflicting(people: People, source: Source, spec: Spec) -> list[str]:
+    """The used columns in which some person has two values."""
+    columns = (Column(name, source.written(name)) for name in _used(source, spec))
+    return [column.name for column in columns if _conflicts(people, column).any()]
+
+
 def has_one_arm(people: People, source: Source, spec: Spec) -> bool:
     among = pairs(people.person)
     found = (Column(n, source.written(n)).agreement(among) for n in spec.decisions[0].treatments)
@@ -270,9 +277,7 @@ def _are_intervals(people: People, source: Source, spec: Spec) -> bool:
 
 
 def _used(source: Source, spec: Spec) -> list[str]:
-    names = [name for stage in spec.decisions for name in (*stage.treatments, *stage.covariates)]
-    names += [c.column for ban in spec.forbid for c in ban.when] + list(spec.subgroups)
-    names += filter(None, [spec.outcome, spec.event, spec.weight, spec.cluster, spec.group])
+    names = structs.replace(spec, id=None, where=()).columns
     return list(dict.fromkeys(map(source.name, names)))
 
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.spec import Spec
-from otr_core.columns import Table
 from otr_core.columns.cells import Cells, cell_text, matches
 from otr_core.columns.numbers import BOUND
 from otr_core.columns.recoding import BLANK, recoded
 from otr_core.findings import Finding
+from otr_core.steps.running import Tables
 from otr_core.tables.mapping import build_study
 from otr_core.tables.outcome import event_levels
 from otr_core.tables.source import Source
@@ -170,7 +170,7 @@ class Review:
             yield name, *shown, reason, int(counts[at]), row
 
 
-def review(table: pd.DataFrame | Table, **settings: Any) -> Review:
+def review(table: Tables, **settings: Any) -> Review:
     """How `fit` would read the table with these settings. It raises the same questions."""
     return Review(build_study(table, Spec.build(**settings)))
 

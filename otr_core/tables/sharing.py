@@ -1,28 +1,20 @@
 """What of a study's settings and columns may go into a file that others will read."""
 
-import re
 from itertools import compress
+from typing import Any
 
-import numpy as np
-import pandas as pd
 from msgspec import structs
 
-from otr_core.basics.arrays import Ints
 from otr_core.basics.spec import Condition, Label, Spec
-from otr_core.columns import as_labels, match_labels
-from otr_core.columns.labels import NO_ANSWER
+from otr_core.basics.steps import Keep, Split, Step
+from otr_core.columns import as_labels
 from otr_core.findings import LEAST_COUNT
+from otr_core.findings.steps import ValuesWithheld
 from otr_core.rules.encoder import COMPARISONS
-from otr_core.tables.questions.numbers import CODE
+from otr_core.steps.lineage import chooses_people, narrowed, needed, reads
+from otr_core.steps.privacy import ROUND_NUMBER, holders, is_usual
+from otr_core.steps.running import Preparation
 from otr_core.tables.source import Source
-
-ROUND_NUMBER = re.compile(r"-?[0.]*(\d\.?){1,3}0*(\.0)?|\d{4}-\d\d-\d\d|(19|20)\d\d")
-
-
-def holders(labels: pd.Categorical, values: list[str]) -> Ints:
-    """How many rows hold each value."""
-    counts = np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
-    return np.append(counts, 0)[match_labels(values, list(labels.categories))]
 
 
 def shareable_condition(condition: Condition, whole: Source) -> Condition | None:
@@ -46,10 +38,7 @@ def shareable_recode(source: Source, name: str) -> dict[str, Label | None]:
     return {
         old: new
         for (old, new), count in zip(recode.items(), held, strict=True)
-        if not 0 < count < LEAST_COUNT
-        or len(old) <= 2
-        or CODE.fullmatch(old)
-        or NO_ANSWER.fullmatch(old)
+        if not 0 < count < LEAST_COUNT or is_usual(old)
     }
 
 
@@ -58,6 +47,54 @@ def shareable_spec(source: Source, spec: Spec) -> Spec:
     recode = {name: shareable_recode(source, name) for name in spec.recode}
     return structs.replace(
         spec,
+        prepare=shareable_steps(source, spec),
         where=tuple(filter(None, (shareable_condition(c, source) for c in spec.where))),
         recode={name: changes for name, changes in recode.items() if changes},
     )
+
+
+def shareable_steps(source: Source, spec: Spec) -> tuple[Step, ...]:
+    """As the user gave them, unless they name rare values."""
+    if not spec.prepare:
+        return ()
+    record = Preparation.of(source.table)
+    used = {
+        *map(source.name, spec.columns),
+        *(n for s in record.settled for n in sum(reads(s), ())),
+    }
+    return tuple(
+        narrowed(shared, used) if shared != settled or _lists_choices(asked) else asked
+        for asked, settled, shared in zip(
+            record.asked, record.settled, record.shareable, strict=True
+        )
+    )
+
+
+def _lists_choices(step: Step) -> bool:
+    return isinstance(step, Split) and step.choices is not None
+
+
+def withheld_from_steps(source: Source, spec: Spec) -> list[ValuesWithheld]:
+    record = Preparation.of(source.table) if spec.prepare else Preparation()
+    pairs = enumerate(zip(record.settled, record.shareable, strict=True), 1)
+    return [ValuesWithheld(number) for number, (own, shared) in pairs if own != shared]
+
+
+def steps_for_rule(source: Source, shared: Spec) -> dict[str, Any]:
+    """The settings by which a rule keeps the steps that it needs.
+
+    A filter of people joins `where`, so that advice is not held to it.
+    """
+    if not shared.prepare:
+        return {}
+    steps, where, making = Preparation.of(source.table).shareable, list(shared.where), []
+    for at, step in enumerate(steps):
+        if isinstance(step, Keep) and chooses_people(steps, at):
+            where += [c for c in step.when if c.values or c.or_blank != (c.test == "not in")]
+        else:
+            making.append(step)
+    columns = structs.replace(shared, where=tuple(where), subgroups=(), group=None).columns
+    return {
+        "prepare": needed(making, map(source.name, columns), steps[-1].table)[0],
+        "where": where,
+    }

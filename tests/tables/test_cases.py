@@ -86,13 +86,6 @@ ASKED = [
         plain("ticks.csv", lambda t: t.Program.fillna("none"), lambda t: t.GPA),
         0.1,
     ),
-    (
-        "redcap_events.csv",
-        {"outcome": "score", "id": "record_id"},
-        ["Join"],
-        plain("redcap_events.csv", lambda t: t.arm.ffill(), lambda t: t.score),
-        0.8,
-    ),
 ]
 
 
@@ -161,3 +154,10 @@ def test_the_command_line_shows_each_value_s_role_before_a_fit(capsys):
     )
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert ["status", "died", "the", "event", "123", "21"] in lines
+
+
+def test_a_named_person_s_rows_that_do_not_conflict_are_joined_unasked():
+    table = otr_core.read_table(CASES / "redcap_events.csv")
+    arms = otr_core.fit(table, **USUAL, outcome="score", id="record_id").summary()["arms"]
+    right = plain("redcap_events.csv", lambda t: t.arm.ffill(), lambda t: t.score)()
+    assert {arm: mean["estimate"] for arm, mean in arms.items()} == pytest.approx(right, abs=0.8)

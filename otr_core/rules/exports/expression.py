@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from otr_core.basics import spec
+from otr_core.basics import settings
 
-OPPOSITE: dict[spec.Test, spec.Test] = {
+OPPOSITE: dict[settings.Test, settings.Test] = {
     "<": ">=",
     "<=": ">",
     ">": "<=",
@@ -27,7 +27,7 @@ class Value:
 @dataclass(frozen=True)
 class Test:
     column: str
-    test: spec.Test
+    test: settings.Test
     operands: tuple[float | str, ...]  # numbers, or the levels of a category
     or_blank: bool
 

@@ -1,6 +1,5 @@
 """Numbers that may not be what they seem: codes for “missing”, typing errors, and words."""
 
-import re
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -13,11 +12,11 @@ from otr_core.columns.labels import NO_ANSWER
 from otr_core.columns.recoding import NUMBER
 from otr_core.findings import Answer, OpenQuestions, Question
 from otr_core.findings.doubts import Doubt, OpenValue, Role, Unreadable
+from otr_core.steps.privacy import CODE
 from otr_core.tables.questions.asking import Recoding, where
 from otr_core.tables.source import Source
 
 # 7 to 9, 77, 88, 98, 999.9, 9998, −1, −99 and the like.
-CODE = re.compile(r"-?([789]|9+[5-9]|6{2,}|7+|8+)(\.9+)?|-[1-6]")
 MOST_CODES = 5
 MOST_WORDS = 6
 LIGHT_TAILS = 7  # a normal sample spans fewer interquartile ranges than this

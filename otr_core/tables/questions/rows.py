@@ -4,10 +4,12 @@ import msgspec
 import numpy as np
 
 from otr_core.basics.arrays import Bools
-from otr_core.basics.spec import Spec
+from otr_core.basics.spec import Condition, Spec
+from otr_core.basics.steps import Keep, Summarize, Summary
 from otr_core.findings import Answer, Question
 from otr_core.findings.doubts import HiddenRows, RepeatedPeople
-from otr_core.tables.people import Column, People, Shape, pairs
+from otr_core.findings.words import listed
+from otr_core.tables.people import Column, People, Shape, conflicting, pairs
 from otr_core.tables.questions.asking import where
 from otr_core.tables.source import Source
 
@@ -50,6 +52,8 @@ def _one_visit(people: People, source: Source, spec: Spec) -> list[Answer]:
         if column.name in taken or not 1 < len(column.shares) <= MOST_VISITS:
             continue
         if not len(pairs(people.person * (MOST_VISITS + 1) + column.codes + 1)[0]):
+            if by_steps := _gathering(people, column.name, source, spec):
+                return by_steps
             earlier = list(msgspec.to_builtins(spec.where))
             return [
                 Answer(
@@ -59,3 +63,38 @@ def _one_visit(people: People, source: Source, spec: Spec) -> list[Answer]:
                 for visit in source.labels(column.name).categories
             ]
     return []
+
+
+def _gathering(people: People, visit: str, source: Source, spec: Spec) -> list[Answer]:
+    """Where no visit holds the arm and the outcome alone, a step that takes each from its own."""
+    labels = source.labels(visit)
+    treated = ~source.blanks(spec.decisions[0].treatments[0]) & (labels.codes >= 0)
+    measured = np.unique(labels.codes[~source.blanks(spec.outcome) & (labels.codes >= 0)])
+    is_apart = treated.any() and not np.isin(measured, labels.codes[treated]).all()
+    if people.key is None or not is_apart:
+        return []
+    start = labels.categories[np.bincount(labels.codes[treated]).argmax()]
+    ends = {source.name(name) for name in (spec.outcome, spec.event) if name}
+    names, table = (
+        conflicting(people, source, spec),
+        spec.prepare[-1].table if spec.prepare else None,
+    )
+    early, late = [n for n in names if n not in ends], [n for n in names if n in ends]
+    filters = [Keep(table=table, when=spec.where)] if spec.where else []
+
+    def answer(end: str) -> Answer:
+        values = [
+            Summary("only", n, n, (Condition(visit, "in", (start,)),), when="before") for n in early
+        ]
+        values += [
+            Summary("only", n, n, (Condition(visit, "in", (end,)),), when="after") for n in late
+        ]
+        step = Summarize(table=table, on=people.key or "", values=tuple(values))
+        parts = (f"{listed(n, 3)} from “{at}”" for n, at in ((late, end), (early, start)) if n)
+        steps = msgspec.to_builtins([*spec.prepare, *filters, step])
+        return Answer(
+            f"Take {', and '.join(parts)}", {"prepare": steps} | ({"where": []} if filters else {})
+        )
+
+    later = [end for end in labels.categories[measured] if end != start]
+    return list(map(answer, later if late else later[:1]))

@@ -1,0 +1,1 @@
+"""From raw exports to the table of a study, by steps that a rule keeps and replays."""
