@@ -10,11 +10,14 @@ from otr_core.hosting import library
 from otr_core.report.sentences import tone
 from otr_core.report.tree import tree_sentences
 from otr_core.rules.exports import DIALECTS, FORMATS
+from otr_core.rules.exports.size import TooLongForSql
 from otr_core.rules.library import SUFFIX, add_rule, file_stem, saved_rules
 from otr_core.rules.rule import Rule
 from pages.forms.rule_choice import is_just_fitted, need_rule
 from pages.session.state import visit
 from pages.views import text, widgets
+
+SHORT_TREE = "Export the nearest short tree instead"
 
 
 def report(stem: str) -> None:
@@ -34,18 +37,6 @@ def report(stem: str) -> None:
         return report_html(result, name)
 
     widgets.download("Download the report", make, f"{stem} report.html", primary=True)
-
-
-def rule_to_hand_over(rule: Rule, stem: str) -> tuple[Rule, str]:
-    """Where personalizing is not proven, the single best choice comes first."""
-    result, verdict = visit().result, rule.verdict
-    if not (result and is_just_fitted() and verdict and verdict.causal) or tone(rule) == "good":
-        return rule, stem
-    single = visit().remember("single arm", result, None, result.single_arm_rule)
-    choices = ["One choice for everyone (advised)", "The personalized rule (not proven better)"]
-    if st.radio("Which rule do you want to hand over?", choices) == choices[0]:
-        return single, f"{stem} single choice"
-    return rule, stem
 
 
 def rule_file(rule: Rule, stem: str) -> None:
@@ -71,28 +62,53 @@ def exports(rule: Rule, stem: str) -> None:
     stage = widgets.choose_stage(len(rule.stages), "export stage")
     if len(rule.stages) > 1:
         stem += f" decision {stage}"
-    short = rule.short_trees.get(stage)
-    if short:
-        text.say(
-            "This rule is too involved to write out as a calculator, in SQL or in Python. Those "
-            "three hold the nearest short tree instead:"
+    if stage in rule.short_trees and wants_short_tree(rule, stage):
+        rule, stem = (
+            visit().remember("short tree", rule, None, rule.short_tree),
+            f"{stem} short tree",
         )
-        text.bullets(tree_sentences(short.in_place_of(rule.stage(stage))))
-        text.notice("warning", short.in_words(rule.scale))
+    if rule.method != "short_tree":
+        st.caption("Each of these holds the rule itself, and advises exactly as the app does.")
     places = [*st.columns(2, border=True), *st.columns(2, border=True)]
     for place, (name, kind) in zip(places, FORMATS.items(), strict=True):
         with place:
             text.heading(kind.title)
             st.caption(kind.description)
-            dialect = "sqlite"
+            label = f"Download the {kind.title}"
+            if rule.method == "short_tree":
+                label += " (short tree)"
+            file_name = stem.replace(" ", "_") + kind.suffix
             if name == "sql":
-                dialect = st.selectbox("Database", list(DIALECTS), format_func=DIALECTS.__getitem__)
-            shortened = bool(short) and not kind.any_rule
-            make = partial((rule.short_tree() if shortened else rule).export, name, stage, dialect)
-            label, file_name = f"Download the {kind.title}", stem
-            if shortened:
-                label, file_name = f"{label} (short tree)", f"{stem} short tree"
-            widgets.download(label, make, file_name.replace(" ", "_") + kind.suffix)
+                sql_download(rule, stage, label, file_name)
+            else:
+                widgets.download(label, partial(rule.export, name, stage), file_name)
+
+
+def wants_short_tree(rule: Rule, stage: int) -> bool:
+    if not st.toggle(SHORT_TREE, help="It fits on paper, but gives some people other advice."):
+        return False
+    short = rule.short_trees[stage]
+    text.bullets(tree_sentences(short.in_place_of(rule.stage(stage))))
+    text.notice("warning", short.in_words(rule.scale))
+    text.bullets(short.disagreements(rule.stage(stage)))
+    return True
+
+
+def sql_download(rule: Rule, stage: int, label: str, file_name: str) -> None:
+    """Written before the click, since it may prove too long."""
+    dialect = st.selectbox("Database", list(DIALECTS), format_func=DIALECTS.__getitem__)
+
+    def written() -> bytes | None:
+        try:
+            return rule.export("sql", stage, dialect)
+        except TooLongForSql:
+            return None
+
+    if sql := visit().remember("sql", rule, (stage, dialect), written):
+        widgets.download(label, lambda: sql, file_name)
+    else:
+        remedy = f" For SQL, turn on “{SHORT_TREE}”." if stage in rule.short_trees else ""
+        text.notice("warning", TooLongForSql.STATEMENT + remedy)
 
 
 widgets.header("Download", "Hand the rule to those who will approve it and use it.")
@@ -101,7 +117,6 @@ text.notice(tone(rule), f"{rule.headline}.")
 stem = file_stem(PurePath(visit().rule_name).stem)
 with st.container(border=True):
     report(stem)
-rule, stem = rule_to_hand_over(rule, stem)
 with st.container(border=True):
     rule_file(rule, stem)
 exports(rule, stem)

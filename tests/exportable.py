@@ -1,16 +1,20 @@
 """Rules that use everything an export must carry, and people who try each of its edges."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+import pytest
 from msgspec.structs import replace
 
 import otr_core
 from otr_core.basics.spec import Condition
+from otr_core.learners.registry import METHODS
 from otr_core.rules.basis import Basis, Term
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part
+from otr_core.rules.network import Layer, Network, Router
+from otr_core.rules.products import NO_FACTOR, Axes, Products, Shape
 from otr_core.rules.stage import Bar
 
 ARMS = ["None", "O'Neil \"*/ --\\", "</script><img src=x onerror=alert(1)>"]
@@ -44,14 +48,26 @@ def cases(rows=900, seed=0):
         "relapse": np.where(y < 1.5, "yes", "no"),
     }
     table = pd.DataFrame(table)
-    return table.assign(final=y + 3 * ((table.then == "switch") == (arm == 2)))
+    table["gene"] = rng.choice(["AA", "Aa", "aa"], rows)
+    table["town"] = rng.choice(["Leon", "León", "Lyon"], rows)
+    table["ward"] = rng.choice([1, 2.5, 10, 100], rows)
+    table["visits"] = rng.choice([np.nan, 1, 2, 3, 99], rows)
+    table["aid"] = rng.choice([None, "grant", "loan", "n/a", "refused"], rows)
+    table["carrier"] = rng.choice(["BB", "Bb", "bb"], rows)
+    return table.assign(
+        final=y + 3 * ((table.then == "switch") == (arm == 2)),
+        days=np.exp(y / 3).round(2),
+        died=rng.random(rows) < 0.8,
+        school=rng.integers(40, size=rows),
+        weight=rng.integers(1, 4, rows),
+    )
 
 
-def _fit(**settings):
+def _fit(rows=900, **settings):
     question = {"treatment": "arm", "outcome": "y", "better": "higher", "covariates": COVARIATES}
     reading = {"recode": {"dose": {"999": None}, "smoker": {"former": "No"}}, "folds": 2}
     return otr_core.fit(
-        cases(), **question | reading | {"propensity": "randomized"} | settings
+        cases(rows), **question | reading | {"propensity": "randomized"} | settings
     ).rule
 
 
@@ -102,9 +118,82 @@ def _tied(rule):
     )
 
 
+def _spelled():
+    """Labels that a database would merge or print otherwise, and blanks that have a meaning."""
+    recode = {
+        "visits": {"": 0, "99": None},
+        "aid": {"": "no aid", "refused": None},
+        "carrier": {"Bb": "carrier", "bb": "carrier"},
+    }
+    covariates = ["gene", "town", "ward", "flag", *recode]
+    return _fit(400, method="q", covariates=covariates, recode=recode, kinds={"ward": "category"})
+
+
+def _every_label_counts(rule):
+    """Random weights, so that misreading any one cell changes the arm of many."""
+    rng, encoder = np.random.default_rng(0), rule.stage().encoder
+    basis = Basis.linear(encoder.features(encoder.encode(cases())[0]))
+    linear = Linear(basis, rng.normal(size=(basis.width, 3)), np.zeros(3))
+    return _with_stage(rule, model=Model(3, (Part(linear),)))
+
+
+def _barred_by_labels(rule):
+    """Bars are tests of levels, as a tree's splits are."""
+    when = [("gene", "in", "Aa"), ("town", "not in", "León"), ("aid", "in", "no aid")]
+    when += [("ward", "in", 10), ("visits", "<", 1), ("aid", "not in", "no aid")]
+    bars = (Bar(at % 3, (Condition(*c, at > 3),), "rare", True) for at, c in enumerate(when))
+    return _with_stage(rule, bars=tuple(bars))
+
+
+def _every_predictor(fitted):
+    """A sum of each curve along each kind of axis, a forest, and networks with a router."""
+    rng, encoder = np.random.default_rng(0), fitted.stage().encoder
+    x = encoder.encode(cases())[0]
+    terms = [(0, Term.VALUE, 0), (1, Term.LEVEL, 2), (4, Term.BLANK, 0), (2, Term.VALUE, 0)]
+    basis = Basis.standardized(x, terms)
+    axes = Axes.spanning(basis, rng.normal(size=(4, 1)), basis.expand(x))
+    shape, axis = np.divmod(np.arange(5 * len(Shape)), 5)
+    pairs = np.c_[np.arange(len(axis)), rng.choice([NO_FACTOR, 5, 12, 30], len(axis))]
+    knot, slope = rng.normal(size=(2, len(axis)))
+    knot[5] = basis.expand(np.full((1, x.shape[1]), 45.0))[0, 0]  # a step right at an age
+    weights = rng.normal(size=(len(pairs), 3)) / 3
+    curves = Products(axes, axis, shape, knot, slope, pairs, weights, np.zeros(3), "logit")
+
+    def layer(copies, inputs, outputs):
+        weight = rng.normal(size=(copies, inputs, outputs))
+        return Layer(weight / inputs, rng.normal(size=(copies, outputs)) / 4)
+
+    def network(router):
+        heads = tuple((layer(3, 2, 1),) for _ in range(3))
+        return Network(basis, (layer(1, 4, 2),), heads, router, "logit")
+
+    tree = rule("greedy tree").stage().model.tree
+    forest = replace(tree, counts=np.empty((0, 0), np.int64), values=tree.values / 30)
+    routers = Router(0, np.array([45.0]), 2), Router(1, np.array([0.5, 2.0]), 1)
+    parts = [Part(each, 0.3) for each in (curves, forest, *map(network, routers))]
+    return _with_stage(fitted, model=Model(3, tuple(parts)))
+
+
+def _by_method(method):
+    """To keep the suite quick, it is small and borrows its intervals from another fit."""
+    if METHODS[method].unavailable and (remedy := METHODS[method].unavailable()):
+        pytest.skip(remedy)
+    network = {"folds": 2, "width": 64} if method.endswith("net") else None
+    options = {"trees": 8} if method == "forest" else network
+    fitted = _fit(240, method=method, options=options, evaluate=False)
+    return _with_stage(fitted, calibration=rule("linear").stage().calibration)
+
+
+def _without_overlap():
+    table = cases(300).assign(arm=lambda t: np.where(t[AGE] > 50, *ARMS[:2]))
+    question = {"treatment": "arm", "outcome": "y", "better": "higher", "covariates": [AGE, "flag"]}
+    return otr_core.fit(table, **question, method="q", folds=2).rule
+
+
+SURVIVAL = {"method": "q", "outcome": "days", "event": "died", "horizon": 2}
 STAGES = [{"treatment": "arm", "covariates": COVARIATES}, {"treatment": "then", "covariates": []}]
 RULES = {
-    "tree": lambda: _fit(method="aipw_tree"),
+    "greedy tree": lambda: _fit(method="aipw_tree"),
     "tree with limits": lambda: _fit(method="aipw_tree", capacity={ARMS[2]: 0.2}, **LIMITS),
     "tree with untried arms": lambda: _with_untried_arms(_all_barred(rule("tree with limits"))),
     "linear": lambda: _fit(method="q"),
@@ -115,6 +204,22 @@ RULES = {
     "second stage": lambda: _fit(
         method="aipw_tree", outcome="final", treatment=None, covariates=None, stages=STAGES
     ),
+    "spellings": lambda: _every_label_counts(_spelled()),
+    "spellings in bars": lambda: _barred_by_labels(rule("spellings")),
+    "every predictor": lambda: _every_predictor(rule("logit with limits")),
+    "mean time": lambda: _fit(300, **SURVIVAL),
+    "survival": lambda: _fit(300, **SURVIVAL, measure="survival"),
+    "programs in schools": lambda: _fit(
+        300,
+        method="q",
+        treatment=["arm", "then"],
+        cluster="school",
+        weight="weight",
+        min_benefit=0.2,
+    ),
+    "no overlap": _without_overlap,
+    "short tree": lambda: rule("auto").short_tree(),
+    **{method: partial(_by_method, method) for method in METHODS},
 }
 
 
@@ -123,7 +228,7 @@ def rule(name):
     return RULES[name]()
 
 
-def people(rule, rows=400):
+def people(rule, rows=200):
     """New cases, with blanks, unseen levels, other spellings and values on every threshold."""
     rng, table = (
         np.random.default_rng(1),
@@ -136,6 +241,10 @@ def people(rule, rows=400):
         "smoker": [None, "yes", "TRUE", "former", "unknown"],
         "dose": [np.nan, 999, 2.5],
         "flag": [np.nan],
+        "gene": [None, " Aa", "aA"],
+        "town": ["LEÓN", "Léon", "leon"],
+        "ward": [np.nan, 25],
+        "aid": ["", "No aid", "bursary"],
     }
     stage = rule.stages[-1]
     if (tree := stage.model.tree) is not None:
@@ -149,3 +258,9 @@ def people(rule, rows=400):
         for row in np.flatnonzero(rng.random(rows) < 0.4):
             table.loc[row, name] = values[rng.integers(len(values))]
     return table
+
+
+def as_module(source):
+    names = {}
+    exec(source, names)
+    return names

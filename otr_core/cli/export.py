@@ -18,7 +18,7 @@ def register(commands: console.Commands) -> None:
     command.add_argument(
         "--short-tree",
         action="store_true",
-        help="if the rule is neither a tree nor linear, export its nearest short tree",
+        help="export the nearest short tree, which fits on paper, in place of the rule itself",
     )
     command.set_defaults(run=export)
 

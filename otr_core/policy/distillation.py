@@ -45,9 +45,14 @@ def distill(study: Study, index: int, rule: StageRule, scores: Scores, run: Run)
 
     short = within_capacity(learn, predicted, x, arm_capacity(study, stage), run)
     arm, net, everyone = short.decide(x).arm, full.response - costs, np.arange(len(x))
+    tree = short.model.tree
+    assert tree is not None
+    leaves, nodes = tree.leaves(x)[0], tree.feature.size
+    differing, held = (np.bincount(leaves, w, nodes) for w in (weight * (arm != full.arm), weight))
     return ShortTree(
         short.model,
         short.seat_prices,
         agreement=float(np.average(arm == full.arm, weights=weight)),
         loss=float(np.average(net[everyone, full.arm] - net[everyone, arm], weights=weight)),
+        disagreement=(differing / np.where(held > 0, held, 1)).round(2),
     )

@@ -87,21 +87,30 @@ class FittedRule(Struct, frozen=True, eq=False):
         )
 
     def short_tree(self) -> Self:
-        """The rule with a short tree in place of each stage that cannot be written out."""
+        """The rule with a short tree in place of each stage that is no tree or formula."""
         if not self.short_trees:
             return self
         stages = tuple(
             self.short_trees[number].in_place_of(stage) if number in self.short_trees else stage
             for number, stage in enumerate(self.stages, 1)
         )
-        losses = (Note("short_tree", "warning", text) for text in self.short_tree_losses())
-        cautions = (*self.cautions, *losses)
-        return replace(self, stages=stages, method="short_tree", cautions=cautions, short_trees={})
+        notes = (Note("short_tree", "warning", text) for text in self.short_tree_losses())
+        # The full rule's proof is not the tree's, though a warning holds for both.
+        proven = self.verdict is not None and self.verdict.verdict == "personalize"
+        return replace(
+            self,
+            stages=stages,
+            method="short_tree",
+            verdict=None if proven else self.verdict,
+            cautions=(*self.cautions, *notes),
+            short_trees={},
+        )
 
     def short_tree_losses(self) -> list[str]:
         return [
-            (f"Decision {number}: " if len(self.stages) > 1 else "") + short.in_words(self.scale)
+            (f"Decision {number}: " if len(self.stages) > 1 else "") + sentence
             for number, short in self.short_trees.items()
+            for sentence in (short.in_words(self.scale), *short.disagreements(self.stage(number)))
         ]
 
     @classmethod

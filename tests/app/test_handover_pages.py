@@ -97,15 +97,6 @@ def test_saving_replaces_only_when_told(open_app, words, library):
     assert otr_core.load_rule(library / "by age.otr").rows == 300
 
 
-def test_without_proven_gain_the_single_arm_is_handed_over_first(open_app, library):
-    null = fit(trial(effect=0))
-    app = open_app("download", result=null, rule_name="null.csv")
-    labelled(app.button, "Save in").click().run()
-    saved = otr_core.load_rule(library / "null single choice.otr")
-    assert set(saved.recommend(trial(seed=1)).recommended) == {null.rule.verdict.best_arm}
-    assert app.radio[0].set_value(app.radio[0].options[1]).run().text_input[0].value == "null"
-
-
 def test_checking_a_saved_rule_shows_nothing_stale(open_app, words, result):
     app = open_app("check_rule", rule=result.rule, rule_name="mine")
     assert "beats every single choice" in words(checked(upload(app, "New cases", trial(seed=1))))

@@ -1,11 +1,7 @@
-import io
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
-import duckdb
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,60 +13,13 @@ import otr_core
 from otr_core.cli import main
 from otr_core.rules.basis import Basis, Term
 from otr_core.rules.encoder import Encoder, Input
-from otr_core.rules.exports import DIALECTS, sql
+from otr_core.rules.exports import DIALECTS, dialects, sql
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part
 from tests import exportable
+from tests.databases import in_sqlite
+from tests.exportable import as_module
 from tests.studies import fit, trial
-
-
-@pytest.fixture(scope="module", params=exportable.RULES)
-def case(request):
-    rule = exportable.rule(request.param)
-    people, stage = exportable.people(rule), len(rule.stages)
-    advised = rule.recommend(people, stage).recommended.tolist()
-    assert len(set(advised)) > 1
-    return rule, stage, people, advised
-
-
-def as_module(source):
-    names = {}
-    exec(source, names)
-    return names
-
-
-def in_sqlite(expression, people):
-    with closing(sqlite3.connect(":memory:")) as database:
-        people.to_sql("people", database)
-        return [row[0] for row in database.execute(f"SELECT {expression.decode()} FROM people")]
-
-
-def test_python_agrees(case):
-    rule, stage, people, advised = case
-    module, records = as_module(rule.export("python", stage)), people.to_dict("records")
-    assert [module["recommend"](person) for person in records] == advised
-    expected = pd.DataFrame([module["expected"](person) for person in records])
-    pd.testing.assert_frame_equal(expected, rule.expected(people, stage), check_dtype=False)
-
-
-def test_sqlite_agrees(case):
-    rule, stage, people, advised = case
-    assert in_sqlite(rule.export("sql", stage), people) == advised
-
-
-def test_duckdb_agrees(case):
-    rule, stage, people, advised = case
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        database.register("people", people)
-        found = database.sql(f"SELECT {rule.export('sql', stage, 'duckdb').decode()} FROM people")
-        assert [row[0] for row in found.fetchall()] == advised
-
-
-def test_joblib_agrees(case):
-    rule, stage, people, advised = case
-    estimator = joblib.load(io.BytesIO(rule.export("joblib", stage)))
-    assert estimator.predict(people[people.columns[::-1]]).tolist() == advised
-    assert estimator.predict(people[estimator.feature_names_in_].to_numpy()).tolist() == advised
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -82,13 +31,13 @@ def test_every_dialect_reads_labels_and_names_back_unchanged(dialect):
 
 
 def test_dialects_without_tanh_get_the_same_curve():
-    form = sqlglot.transpile(sql.WITHOUT_TANH, write="sqlite")[0].encode()
+    form = sqlglot.transpile(dialects.WITHOUT_TANH, write="sqlite")[0].encode()
     x = np.r_[np.linspace(-30, 30, 61), -1e9, 1e9, 1e-3]
     assert in_sqlite(form, pd.DataFrame({"x": x})) == pytest.approx(np.tanh(x), abs=1e-15)
 
 
 def test_sqlite_reads_a_table_of_texts_and_refuses_a_missing_column():
-    rule, people = exportable.rule("tree"), exportable.cases(200, seed=2)
+    rule, people = exportable.rule("greedy tree"), exportable.cases(200, seed=2)
     texts = people.astype(str).fillna("")
     assert in_sqlite(rule.export("sql"), texts) == rule.recommend(people).recommended.tolist()
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
@@ -141,12 +90,31 @@ def test_the_short_tree_states_what_it_loses(ensemble):
     assert rule.short_trees[1].loss == pytest.approx(full - imitated)
     assert 0 < full - imitated < 0.2 * (full - expected.mean().max())
     assert in_sqlite(short.export("sql"), table) == arms[1].tolist()
-    assert rule.short_tree_losses()[0] in as_module(short.export("python"))["CAUTIONS"]
+
+    cautions = as_module(short.export("python"))["CAUTIONS"]
+    by_leaf = (arms[0] != arms[1]).groupby(short.expected(table).a).mean().round(2)
+    stated = [int(line.split()[-1][:-2]) / 100 for line in cautions if line.startswith("Where")]
+    assert rule.short_tree_losses()[0] in cautions
+    assert sorted(stated) == pytest.approx(sorted(by_leaf[by_leaf > 0]))
 
 
-def test_the_command_swaps_in_the_short_tree_only_when_asked(ensemble, tmp_path, capsys):
+def test_the_short_tree_borrows_no_proof_from_the_full_rule(ensemble):
+    table, rule = ensemble
+    advice = rule.short_tree().recommend(table)
+    assert rule.verdict.verdict == "personalize"
+    assert set(advice.verdict) == {"Not tested on held-out people"}
+    assert advice.advantage_low.isna().all()
+
+
+def test_the_command_swaps_in_the_short_tree_only_when_asked(
+    ensemble, tmp_path, capsys, monkeypatch
+):
     ensemble[1].save(tmp_path / "rule.otr")
     command = ["export", str(tmp_path / "rule.otr"), "--out", str(out := tmp_path / "out")]
+    assert main([*command[:2], "--format", "python"]) == 0
+    assert as_module(capsys.readouterr().out)["CAUTIONS"] == []
+
+    monkeypatch.setattr(sql, "MOST_CHARACTERS", 3000)
     assert main([*command, "--format", "sql"]) == 2
     assert "--short-tree" in (refusal := capsys.readouterr().err) and "it loses" in refusal
     assert not out.exists()
@@ -154,3 +122,16 @@ def test_the_command_swaps_in_the_short_tree_only_when_asked(ensemble, tmp_path,
     assert "it loses" in capsys.readouterr().err and b"CASE" in out.read_bytes()
     assert main([*command, "--format", "joblib"]) == 2
     assert "already exists" in capsys.readouterr().err
+
+
+def test_sql_keeps_within_the_range_of_oracles_numbers():
+    text = exportable.rule("all arms barred").export("sql", dialect="oracle").decode()
+    literals = sqlglot.parse_one(text, dialect="oracle").find_all(exp.Literal)
+    assert 1e100 < max(abs(float(n.name)) for n in literals if n.is_number) < 1e126
+
+
+@pytest.mark.parametrize("format", ["html", "python", "sql"])
+def test_a_rule_without_a_causal_verdict_says_not_to_act(format):
+    warning = b"Do not act on this rule"
+    assert warning in exportable.rule("no overlap").export(format)
+    assert warning not in exportable.rule("linear").export(format)

@@ -12,7 +12,6 @@ class Format(NamedTuple):
     title: str
     description: str
     suffix: str
-    any_rule: bool = False  # otherwise only trees and linear rules
 
 
 FORMATS = {
@@ -25,7 +24,6 @@ FORMATS = {
         "joblib file",
         "Has a scikit-learn-style predict, and needs OTR Advisor installed.",
         ".joblib",
-        any_rule=True,
     ),
 }
 DIALECTS = {
@@ -50,14 +48,10 @@ def export(rule: "FittedRule", format: str, stage: int = 1, dialect: str = "sqli
         from otr_core.rules.exports.estimator import joblib_file
 
         return joblib_file(rule, stage)
-    if not rule.stage(stage).model.is_formula:
-        raise InputError(
-            f"The {FORMATS[format].title} covers trees and linear rules, and this rule is neither. "
-            "Export its nearest short tree instead (`--short-tree`, or `rule.short_tree()`). "
-            + " ".join(rule.short_tree_losses())
-        )
+    if format == "sql":
+        from otr_core.rules.exports.sql import sql  # SQLGlot is slow to import
+
+        return sql(rule, stage, dialect).encode()
     from otr_core.rules.exports import files
 
-    if format == "sql":
-        return files.sql(rule, stage, dialect).encode()
     return (files.calculator if format == "html" else files.python)(rule, stage).encode()

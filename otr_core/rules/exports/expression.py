@@ -1,4 +1,7 @@
-"""A small language that any of the exports can print. Its builders fold what is constant."""
+"""The small language in which a rule is written out for SQL. Its builders fold what is constant.
+
+An expression may be part of several others. SQL has no variables, so it is printed in each.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,27 +17,40 @@ OPPOSITE: dict[settings.Test, settings.Test] = {
     "in": "not in",
     "not in": "in",
 }
-LONGEST_SUM = 50  # databases and compilers limit how deeply an expression may nest
+LONGEST_SUM = 30  # databases limit how deeply an expression may nest
+
+Operator = Literal["and", "or", "+", "-", "*", "/", ">", ">="]
+Function = Literal["max", "min", "abs", "sign", "square", "exp", "ln", "tanh", "sin", "asin"]
 
 
 @dataclass(frozen=True)
 class Value:
-    """A column's number. It is only read where a `Test` has ruled out a blank."""
+    """A column's number."""
 
     column: str
+    if_blank: float
 
 
 @dataclass(frozen=True)
 class Test:
     column: str
     test: settings.Test
-    operands: tuple[float | str, ...]  # numbers, or the levels of a category
+    operands: tuple[float, ...]  # numbers, or places among a category's levels
     or_blank: bool
 
 
 @dataclass(frozen=True)
+class Lookup:
+    """A number for each level of a category."""
+
+    column: str
+    if_level: tuple[float, ...]
+    if_blank: float
+
+
+@dataclass(frozen=True, eq=False)
 class Apply:
-    operator: Literal["and", "or", "+", "*", "max", "tanh"]
+    operator: Operator | Function
     arguments: tuple["Expression", ...]
 
 
@@ -46,7 +62,7 @@ class Choice:
     otherwise: "Expression"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Best:
     """The first of the labels with the highest score."""
 
@@ -54,17 +70,19 @@ class Best:
     scores: tuple["Expression", ...]
 
 
-@dataclass(frozen=True)
-class Named:
-    """A part that is used more than once, for the languages that have variables."""
-
-    name: str
-    expression: "Expression"
+Expression: TypeAlias = "bool | float | str | Value | Test | Lookup | Apply | Choice | Best"
 
 
-Expression: TypeAlias = (
-    "bool | float | str | tuple[Expression, ...] | Value | Test | Apply | Choice | Best | Named"
-)
+def call(operator: Operator | Function, *arguments: Expression) -> Apply:
+    return Apply(operator, arguments)
+
+
+def clip(value: Expression, low: float, high: float) -> Apply:
+    return call("min", call("max", value, low), high)
+
+
+def minus(value: Expression, constant: float) -> Expression:
+    return call("-", value, constant) if constant else value
 
 
 def is_blank(column: str) -> Test:
@@ -117,7 +135,8 @@ def choice(branches: Iterable[tuple[Expression, Expression]], otherwise: Express
 def total(*terms: Expression) -> Expression:
     kept = tuple(term for term in terms if term != 0)
     if len(kept) > LONGEST_SUM:
-        return total(*(total(*kept[at::LONGEST_SUM]) for at in range(LONGEST_SUM)))
+        starts = range(0, len(kept), LONGEST_SUM)
+        return total(*(total(*kept[start : start + LONGEST_SUM]) for start in starts))
     return Apply("+", kept) if len(kept) > 1 else next(iter(kept), 0.0)
 
 

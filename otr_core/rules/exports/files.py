@@ -1,100 +1,51 @@
-"""The three exports that spell the rule out."""
+"""The calculator and the Python function: the rule's plain data, beside an interpreter for it."""
 
-import re
-import unicodedata
-
-import msgspec
+import json
+from importlib import resources
 
 from otr_core.basics.rounding import decimals_for
 from otr_core.basics.templates import template
-from otr_core.columns.cells import BLANKS_AMONG_NUMBERS
-from otr_core.rules.advice import (
-    DISCLAIMER,
-    INTERVAL_NOTE,
-    after_prices,
-    blank_flag,
-    unfamiliar_flag,
-)
-from otr_core.rules.encoder import Input
-from otr_core.rules.exports.logic import CLOSED, logic_of
-from otr_core.rules.exports.source import JAVASCRIPT, PYTHON, function_body
-from otr_core.rules.exports.spellings import spellings_of
+from otr_core.rules.advice import DISCLAIMER, INTERVAL_NOTE, after_prices
+from otr_core.rules.exports.plain import cautions_of, must_not_act, plain_rule
 from otr_core.rules.fitted import FittedRule
 
-
-def _inputs(rule: FittedRule, stage: int) -> list[Input]:
-    return [rule.stage(stage).encoder.inputs[index] for index in rule.stage(stage).used]
-
-
-def sql(rule: FittedRule, stage: int, dialect: str) -> str:
-    from otr_core.rules.exports.sql import sql_text  # SQLGlot is slow to import
-
-    columns = {column.name: spellings_of(column) for column in _inputs(rule, stage)}
-    text = sql_text(logic_of(rule.stage(stage)).arm, columns, dialect)
-    verdict = re.split(r"[^\w ,:]", rule.headline)[0]  # no label may end the comment
-    short = " This short tree imitates the tested rule." * (rule.method == "short_tree")
-    return f"/* {verdict}.{short} {DISCLAIMER} */\n{text}\n"
+LINE = 88  # characters of the rule's JSON
 
 
 def python(rule: FittedRule, stage: int) -> str:
-    logic, columns = logic_of(rule.stage(stage)), {}
-    for column in _inputs(rule, stage):
-        kind, words, numbers, keeps_case = spellings_of(column)
-        folded = {_folded(word, keeps_case): meaning for word, meaning in words.items()}
-        columns[column.name] = kind, folded, numbers, keeps_case
+    plain = plain_rule(rule, stage)
+    data = json.dumps(plain, separators=(",", ":"))
+    source = resources.files(__package__).joinpath("interpreter.py").read_text("utf-8")
+    # Its imports must come first in the file, and the verdict soon after.
+    _, _, code = source.split('"""', 2)
+    future, imports, interpreter = code.strip().split("\n\n", 2)
     return template(__package__, "function.jinja").render(
         rule=rule,
+        cautions=cautions_of(rule),
         arms=rule.stage(stage).arms,
-        columns=columns,
-        blanks=(*BLANKS_AMONG_NUMBERS, "none"),
-        arm=function_body(logic.arm, PYTHON),
-        responses=function_body(logic.responses, PYTHON),
+        inputs=plain["inputs"],
+        imports=f"{future}\n\n{imports}",
+        interpreter=interpreter,
+        rule_lines=[data[start : start + LINE] for start in range(0, len(data), LINE)],
         disclaimer=DISCLAIMER,
     )
 
 
-def _folded(word: str, keeps_case: bool) -> str:
-    """As the exported function folds a cell."""
-    word = "".join(unicodedata.normalize("NFKC", word).split())
-    return word if keeps_case else word.lower()
-
-
 def calculator(rule: FittedRule, stage: int) -> str:
     chosen = rule.stage(stage)
-    inputs = [
-        {
-            "name": column.name,
-            "kind": column.kind.split(",")[0],
-            "levels": column.levels,
-            "low": column.low,
-            "high": column.high,
-            "span": "" if column.is_category else column.span,
-            "recoded": list(spellings_of(column).numbers.items()),
-            "blank": spellings_of(column).words.get(""),
-            "if_unfamiliar": unfamiliar_flag(column),
-            "if_blank": blank_flag(column),
-        }
-        for column in _inputs(rule, stage)
-    ]
-    facts = {
-        "arms": chosen.arms,
-        "inputs": inputs,
-        "scale": rule.scale,
-        "prices": chosen.prices,
-        "calibration": chosen.calibration,
-        "closed": CLOSED,
-        "decimals": _decimals(rule),
-    }
     return template(__package__, "calculator.html").render(
         rule=rule,
         stage=stage,
         treatment=", ".join(chosen.treatment),
-        inputs=inputs,
-        facts=msgspec.to_builtins(facts, enc_hook=lambda array: array.tolist()),
+        columns=chosen.encoder.select(chosen.used).inputs,
+        serious=must_not_act(rule),
+        proven=rule.verdict is not None and rule.verdict.verdict == "personalize",
+        cautions=cautions_of(rule),
+        plain=plain_rule(rule, stage),
+        # A single arm's prices only enforce the choice, so its leads mean nothing.
+        display={"decimals": _decimals(rule), "leads": rule.method != "single_arm"},
         priced=after_prices(chosen),
-        unproven=rule.verdict and rule.verdict.verdict == "no_proven_gain",
         interval_note=INTERVAL_NOTE,
-        decide=function_body(tuple(logic_of(chosen)), JAVASCRIPT),
         disclaimer=DISCLAIMER,
     )
 
