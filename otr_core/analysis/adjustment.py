@@ -5,10 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from otr_core.basics.estimate import Estimate
 from otr_core.basics.run import Run
+from otr_core.evidence.arm_means import choice_mean, few_events
 from otr_core.evidence.overlap import Overlap, assess_overlap
 from otr_core.findings import Finding
-from otr_core.policy.support import learned_bars
+from otr_core.findings.evidence import OutcomeUnseen
+from otr_core.policy.support import learned_bars, outcome_bars
 from otr_core.rules.stage import Bar
 from otr_core.scoring.crossfit import ScoredStudy, score_study
 from otr_core.scoring.supplied import BUILT_IN, Estimators
@@ -24,6 +27,7 @@ class Adjustment:
     scored: tuple[ScoredStudy, ...]  # of all rows, then of ever fewer blocks, each on its own
     overlap: tuple[Overlap, ...]  # per stage
     learned_bars: tuple[tuple[Bar, ...], ...]
+    unseen: tuple[OutcomeUnseen, ...] = ()
 
     @property
     def whole(self) -> ScoredStudy:
@@ -31,7 +35,14 @@ class Adjustment:
 
     @property
     def findings(self) -> list[Finding]:
-        return [finding for overlap in self.overlap for finding in overlap.findings]
+        found = [finding for overlap in self.overlap for finding in overlap.findings]
+        return [*found, *self.unseen, *few_events(self.whole.study)]
+
+    def arm_means(self) -> dict[str, Estimate]:
+        """With one decision: the mean response had everyone got each arm."""
+        whole, arms = self.whole, self.whole.study.stages[0].arms
+        scores = whole.last.doubly_robust
+        return {label: choice_mean(whole, [at], scores[:, at]) for at, label in enumerate(arms)}
 
     def tasks(self) -> list[tuple[ScoredStudy, int, slice]]:
         """Each training set, with the number and rows of the block that follows it."""
@@ -65,9 +76,12 @@ def adjust(
     else:
         scored = run.map(partial(score_study, estimators=estimators), parts)
     stages = zip(study.stages, scored[0].propensities, strict=True)
-    bars = tuple(learned_bars(stage, chances, run.part(1, 1)) for stage, chances in stages)
+    bars = [learned_bars(stage, chances, run.part(1, 1)) for stage, chances in stages]
+    last, blind = study.stages[-1], outcome_bars(study, run.part(1, 1))
+    bars[-1] += blind
+    unseen = tuple(OutcomeUnseen(last.treatment, last.arms[bar.arm], bar.reason) for bar in blind)
     overlap = tuple(assess_overlap(scored[0], index, its) for index, its in enumerate(bars))
-    return Adjustment(tuple(scored), overlap, bars)
+    return Adjustment(tuple(scored), overlap, tuple(bars), unseen)
 
 
 def _can_learn(study: Study) -> bool:

@@ -10,6 +10,7 @@ from msgspec import structs
 from otr_core.analysis.adjustment import Adjustment
 from otr_core.basics.arrays import Floats
 from otr_core.basics.estimate import Estimate
+from otr_core.evidence.arm_means import choice_mean
 from otr_core.evidence.budget import budget_curves
 from otr_core.evidence.coefficients import coefficient_table
 from otr_core.evidence.comparators import Fixed, sequence_label
@@ -98,12 +99,10 @@ class Fit:
 
     def arm_means(self) -> dict[str, Estimate]:
         """The mean response had everyone got one arm, or one sequence; from all rows."""
-        units, stages = self.study.units, self.study.stages
+        whole, stages = self.adjustment.whole, self.study.stages
         if len(stages) > 1:
-            return {label: units.mean(choice.value) for label, choice in self.fixed.items()}
-        return dict(
-            zip(stages[0].arms, map(units.mean, self.scores[0].doubly_robust.T), strict=True)
-        )
+            return {label: choice_mean(whole, c.arms, c.value) for label, c in self.fixed.items()}
+        return self.adjustment.arm_means()
 
     @property
     def reference(self) -> str:

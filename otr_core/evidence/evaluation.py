@@ -7,6 +7,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from otr_core.basics.arrays import Floats, Ints
+from otr_core.evidence.arm_means import choice_mean
 from otr_core.evidence.comparators import Fixed
 from otr_core.evidence.held_out import HeldOut
 from otr_core.evidence.ranking import Ranking
@@ -106,7 +107,9 @@ def evaluate(
     net = {label: choice.net for label, choice in fixed.items()}
     gains = {label: scale.gain(units.mean(held.net - net[label][rows])) for label in fixed}
     best, *others = sorted(fixed, key=lambda label: -(study.units.weight @ net[label]))
-    leads = {label: study.units.mean(net[best] - net[label]) for label in others}
+    means = {label: choice_mean(scored, c.arms, c.value) for label, c in fixed.items()}
+    costs = {label: study.units.mean(choice.cost).value for label, choice in fixed.items()}
+    leads = {k: (means[best] - means[k]).rescaled(1, costs[k] - costs[best]) for k in others}
     rivals = tuple(label for label in others if leads[label].interval(len(others)).low <= 0)
     # Whichever rival was luckiest is called best, so the gain over it may be larger than it looks.
     over_best = scale.gain(units.mean(held.net - net[best][rows]), comparisons=1 + len(rivals))
@@ -124,7 +127,9 @@ def evaluate(
         held_out=len(rows),
         rule=scale.value(units.mean(held.value)),
         current=scale.value(units.mean(observed)),
-        values={label: scale.value(units.mean(c.value[rows])) for label, c in fixed.items()},
+        values={
+            k: scale.value(choice_mean(scored, c.arms, c.value, rows)) for k, c in fixed.items()
+        },
         gains=gains,
         best_arm=best,
         rivals=rivals,

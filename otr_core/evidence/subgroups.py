@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from otr_core.basics.arrays import Bools
+from otr_core.basics.estimate import Estimate
+from otr_core.evidence.arm_means import OutcomeShape
 from otr_core.rules.outcome import Scale
 from otr_core.scoring.scores import Scores
 from otr_core.tables.groups import Grouping
@@ -30,20 +33,24 @@ def subgroup_effects(
     arms = [arm for arm in range(scores.arms) if arm != stage.reference]
     present = np.unique(groups.code)
     comparisons, rows = tables * len(arms) * len(present), []
+    shape = OutcomeShape.of(scores)
+
+    def benefit(arm: int, who: Bools) -> Estimate:
+        return shape.arm_mean(scores, arm, who) - shape.arm_mean(scores, stage.reference, who)
+
     for code in present:
         inside = groups.code == code
-        units, others = scores.units.take(inside), scores.units.take(~inside)
+        people = int(inside.sum())
         tried = np.bincount(scores.arm[inside], minlength=scores.arms) > 1
         for arm in arms:
-            row = {"arm": stage.arms[arm], "group": groups.labels[code], "people": len(units)}
+            row = {"arm": stage.arms[arm], "group": groups.labels[code], "people": people}
             row |= {"estimate": np.nan, "low": np.nan, "high": np.nan, "differs": False}
-            if len(units) >= SMALLEST_GROUP and tried[[arm, stage.reference]].all():
-                benefit = scores.doubly_robust[:, arm] - scores.doubly_robust[:, stage.reference]
-                mean = units.mean(benefit[inside])
+            if people >= SMALLEST_GROUP and tried[[arm, stage.reference]].all():
+                mean = benefit(arm, inside)
                 found = scale.gain(mean, comparisons)
                 row |= {"estimate": found.estimate, "low": found.low, "high": found.high}
-                if len(others) >= SMALLEST_GROUP:
-                    gap = (mean - others.mean(benefit[~inside])).interval(comparisons)
+                if (~inside).sum() >= SMALLEST_GROUP:
+                    gap = (mean - benefit(arm, ~inside)).interval(comparisons)
                     row["differs"] = gap.low > 0 or gap.high < 0
             rows.append(row)
     return pd.DataFrame(rows)

@@ -70,6 +70,33 @@ class WeightsCapped(Finding, frozen=True):
         return replace(self, count=None) if (self.count or 0) < LEAST_COUNT else self
 
 
+class FewEvents(Finding, frozen=True):
+    code = "few_events"
+    treatment: tuple[str, ...]
+    arms: tuple[str, ...]
+
+    @property
+    def message(self) -> str:
+        return (
+            f"The outcome is rare among those who got {listed(self.arms, 6)}, with too few cases "
+            "to know its risk well. Few events, or none, may be luck: go by the interval."
+        )
+
+
+class OutcomeUnseen(Finding, frozen=True):
+    code = "outcome_unseen"
+    treatment: tuple[str, ...]
+    arm: str
+    reason: str  # as the rule keeps it
+
+    @property
+    def message(self) -> str:
+        return (
+            f"“{self.arm}” cannot be judged for everyone: {self.reason}. It is not recommended to "
+            "these people, and its average over everyone is partly a guess."
+        )
+
+
 class Span(NamedTuple):
     estimate: float
     low: float

@@ -1,4 +1,4 @@
-"""Closes an arm to people like whom practically nobody got it."""
+"""Closes an arm to people like whom practically nobody got it, or has an outcome on it."""
 
 from collections.abc import Iterator
 
@@ -14,12 +14,14 @@ from otr_core.rules.conditions import conditions_to, in_words
 from otr_core.rules.stage import Bar
 from otr_core.rules.trees import LEAF, Trees
 from otr_core.scoring.crossfit import rarity_limits
-from otr_core.tables.study import Stage
+from otr_core.tables.study import Stage, Study
 
 LEAST_EXPECTED = 8  # people who would have got the arm, at its overall share
 # Poisson tail probabilities, small enough to allow for the node having been searched for.
 SHOWN = 0.01
 BY_CHANCE = 1e-8
+RARELY_SEEN = 0.04  # of the share of the arm's people who have an outcome
+LEAST_LOST = 0.25  # where nearly all had the event early, the few who were lost hide little
 DEPTH = 4
 MOST_TERMS = 24
 
@@ -48,6 +50,39 @@ def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...
             when = conditions_to(tree, encoder, node)
             reason = f"practically nobody got it where {in_words(when, encoder)}"
             bars.append(Bar(arm, when, reason, learned=True))
+    return tuple(bars)
+
+
+def outcome_bars(study: Study, run: Run) -> tuple[Bar, ...]:
+    """At the last stage, nodes of a tree of who has an outcome among those who got each arm.
+
+    With a time to event, that is who was followed to the horizon, of those with no event before it.
+    """
+    stage, outcome, bars = study.stages[-1], study.outcome, []
+    if outcome.event is None:
+        seen, lack = ~np.isnan(outcome.values), "has a recorded outcome"
+        asked = np.ones(len(study), bool)
+    else:
+        seen, lack = outcome.values >= outcome.horizon, "was followed to the horizon"
+        asked = seen | ~outcome.event
+    for arm in range(len(stage.arms)):
+        rows = np.flatnonzero(asked & (stage.arm == arm))
+        got = seen[rows]
+        if not got.any() or (~got).sum() < (fewest := int(np.ceil(LEAST_EXPECTED / got.mean()))):
+            continue
+        features = stage.features.take(rows).select(stage.usable)
+        some = affordable(features, np.arange(len(rows)), run.rng("outcome bars"))
+        counts = np.c_[got, ~got][some].astype(np.float64)
+        columns = _telling(features.take(some), counts)
+        features, encoder = features.select(columns), stage.encoder.select(stage.usable[columns])
+        purity = Purity(counts, _likelihood, _shares)
+        tree = grow(features.take(some), purity, DEPTH, fewest, 0.01 * got.mean(), run)
+        for node in _empty_nodes(tree, features.values, got, RARELY_SEEN * got.mean()):
+            when = conditions_to(tree, encoder, node)
+            alike = stage.encoder.meets(when, stage.x) & (stage.arm == arm)
+            if asked[alike].mean() >= LEAST_LOST:
+                reason = f"practically nobody who got it {lack} where {in_words(when, encoder)}"
+                bars.append(Bar(arm, when, reason, learned=True))
     return tuple(bars)
 
 
