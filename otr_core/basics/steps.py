@@ -1,5 +1,6 @@
 """The steps that prepare a table. They are data, never code. See docs/preparing.md."""
 
+from pathlib import PurePath
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -25,6 +26,11 @@ How = Literal["only", "first", "last", "nearest", "any", "count", "sum", "mean",
 
 def names_of(key: str | Names) -> Names:
     return (key,) if isinstance(key, str) else key
+
+
+def table_name(file_name: str) -> str:
+    """What steps call a file's table, unless the user names it."""
+    return PurePath(file_name.removesuffix(".gz")).stem
 
 
 class OnTable(Settings, frozen=True, kw_only=True, tag_field="step"):

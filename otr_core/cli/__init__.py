@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from otr_core import __version__
 from otr_core.basics.errors import InputError
-from otr_core.cli import advise, check, examples, experiment, export, fit, serve
+from otr_core.cli import advise, check, examples, experiment, export, fit, prepare, serve
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -19,6 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     serve.register(parser)
     commands = parser.add_subparsers(title="commands")
+    prepare.register(commands)
     fit.register(commands)
     advise.register(commands)
     export.register(commands)

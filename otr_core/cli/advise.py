@@ -14,6 +14,9 @@ def register(commands: console.Commands) -> None:
         command.add_argument("rule", type=Path, help="a saved rule")
         console.add_table(command, "the people, a row each")
         command.add_argument("--stage", type=int, default=1)
+        command.add_argument(
+            "--period", help="for steps over terms: one, or all; the latest by default"
+        )
         console.add_output(command, "a .csv or .xlsx file; CSV on standard output by default")
         command.set_defaults(run=advise, seats=None)
     allocate.add_argument(
@@ -31,9 +34,17 @@ def advise(given: argparse.Namespace) -> None:
     from otr_core.report.cohort import cohort_remarks
     from otr_core.rules.advice import beside
     from otr_core.rules.rule import load_rule
+    from otr_core.steps.replay import in_period, replay
+    from otr_core.steps.running import Preparation
 
-    saving.check_outputs([given.out], [given.rule, given.file], given.overwrite)
-    rule, table = load_rule(given.rule), console.read(given)
+    saving.check_outputs([given.out], [given.rule, *console.paths(given)], given.overwrite)
+    rule = load_rule(given.rule)
+    whole = replay(rule.steps, console.read(given), rule.stage(given.stage).encoder.names)
+    table = in_period(rule.steps, whole, given.period)
+    for finding in Preparation.of(whole).findings:
+        console.remark(finding.message)
+    if len(table) < len(whole) and given.period is None:
+        console.remark("The latest period is advised. Name another, or “all”, with --period.")
     people = table.frame
     if given.seats is None:
         advice = rule.recommend(people, given.stage)

@@ -34,7 +34,7 @@ def check(given: argparse.Namespace) -> None:
 
     written = given.rule.suffix.lower() == ".json"
     rule = WrittenRule.of(file.read(given.rule)) if written else load_rule(given.rule)
-    table = console.read(given).frame
+    table = console.read(given)
     settings = {name: getattr(given, name) for name in FLAGS}
     if given.spec:
         settings = msgspec.to_builtins(Spec.from_json(file.read(given.spec), **settings))

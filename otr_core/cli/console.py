@@ -7,10 +7,11 @@ import re
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from otr_core.basics import saving
 from otr_core.basics.errors import InputError
+from otr_core.basics.steps import table_name
 
 if TYPE_CHECKING:
     from otr_core.columns import Table
@@ -22,8 +23,15 @@ QUIET_SECONDS = 3.0  # short work shows no progress
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+class Source(NamedTuple):
+    name: str
+    path: Path
+    sheet: str | None
+
+
 def add_table(command: argparse.ArgumentParser, meaning: str) -> None:
-    command.add_argument("file", type=Path, help=meaning)
+    several = "; for steps, several files, each as FILE or NAME=FILE"
+    command.add_argument("files", type=source, nargs="+", metavar="file", help=meaning + several)
     add_layout(command)
 
 
@@ -34,16 +42,45 @@ def add_layout(command: argparse.ArgumentParser) -> None:
     )
 
 
-def read(given: argparse.Namespace) -> "Table":
-    """The command's table. Flags that list columns then get back the commas in its names."""
+def source(text: str) -> Source:
+    """FILE or NAME=FILE, either with #SHEET. A file that exists is taken as it is written."""
+    name, sheet = "", None
+    if "=" in text and not (_is_there(text) or _is_there(text.rpartition("#")[0])):
+        name, text = text.split("=", 1)
+    if not _is_there(text) and _is_there(text.rpartition("#")[0]):
+        text, sheet = text.rsplit("#", 1)
+    return Source(name or sheet or table_name(text), Path(text), sheet)
+
+
+def _is_there(path: str) -> bool:
+    return bool(path) and os.access(path, os.F_OK)
+
+
+def paths(given: argparse.Namespace) -> list[Path]:
+    return [own.path for own in given.files]
+
+
+def read(given: argparse.Namespace) -> dict[str, "Table"]:
+    """The command's tables. Flags that list columns then get back the commas in their names."""
+    import pandas as pd
+
     from otr_core.columns.names import rejoined
     from otr_core.tables.reading import read_file
 
-    table = read_file(given.file, sheet=given.sheet, header_row=given.header_row)
+    if len(given.files) > 1 and (given.sheet or given.header_row):
+        raise InputError(
+            "--sheet and --header-row are for one file. With several, write FILE#SHEET."
+        )
+    tables = {}
+    for name, path, sheet in given.files:
+        if name in tables:
+            raise InputError(f"Two files would both be the table “{name}”. Name each: NAME=FILE.")
+        tables[name] = read_file(path, sheet=sheet or given.sheet, header_row=given.header_row)
+    columns = pd.Index([name for table in tables.values() for name in table.frame.columns])
     for flag in COLUMN_LISTS:
         if isinstance(parts := getattr(given, flag, None), list):
-            setattr(given, flag, rejoined(parts, table.frame.columns))
-    return table
+            setattr(given, flag, rejoined(parts, columns))
+    return tables
 
 
 def add_output(command: argparse.ArgumentParser, meaning: str, required: bool = False) -> None:

@@ -80,7 +80,8 @@ def _from_file(given: argparse.Namespace) -> list["KnownStudy"]:
 
     if not (given.group and given.truth):
         raise InputError("With a file, name its --group and its --truth columns.")
-    table = console.read(given).frame
+    given.files = [console.Source("table", given.file, None)]
+    table = console.read(given)["table"].frame
     # No rule is kept, and errors are the same whichever way is better.
     spec = Spec.build(better="higher", **{name: getattr(given, name) for name in QUESTION})
     known = given.truth, given.dataset, given.test

@@ -54,8 +54,10 @@ def fit(given: argparse.Namespace) -> None:
     from otr_core.rules import file
 
     settings = file.read(given.spec) if given.spec else b"{}"
-    saving.check_outputs([given.out, given.report], [given.file, given.spec], given.overwrite)
-    table = console.read(given).frame
+    saving.check_outputs(
+        [given.out, given.report], [*console.paths(given), given.spec], given.overwrite
+    )
+    table = console.read(given)
     spec = Spec.from_json(settings, **{name: getattr(given, name) for name in FLAGS})
     if given.review:
         from otr_core.report.review import review_text
@@ -76,7 +78,8 @@ def fit(given: argparse.Namespace) -> None:
     if given.report:
         from otr_core.report.document import report_html
 
-        console.emit(report_html(result, given.file.name).encode(), given.report, given.overwrite)
+        name = ", ".join(path.name for path in console.paths(given))
+        console.emit(report_html(result, name).encode(), given.report, given.overwrite)
     console.say(
         json.dumps(Result.of(result).summary(), indent=2) if given.json else as_text(result)
     )

@@ -5,6 +5,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from otr_core.findings.base import Finding
+from otr_core.findings.study import LeftOut
 from otr_core.findings.words import listed, rows_are
 
 
@@ -74,6 +75,15 @@ class FilterLapsed(Finding, frozen=True, tag=True):
 
 
 StepFinding = Unmatched | LeftBehind | HiddenUsed | SmallPeriod | FilterLapsed
+
+
+class NotKnowable(LeftOut, frozen=True):
+    severity = "info"
+    column: str
+
+    @property
+    def reason(self) -> str:
+        return f"“{self.column}” cannot be known for them"
 
 
 class LaterPeriods(Finding, frozen=True):

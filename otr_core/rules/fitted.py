@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from otr_core.basics import saving
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Label, Spec
+from otr_core.basics.steps import Step
 from otr_core.findings import Note
 from otr_core.rules import advice, file
 from otr_core.rules.checks import require
@@ -51,10 +52,13 @@ class FittedRule(Struct, frozen=True, eq=False):
             return "One choice for everyone, without personalizing"
         return self.verdict.headline if self.verdict else "Not tested on held-out people"
 
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.question.prepare if self.question else ()
+
     def prepare(self, people: Tables, stage: int = 1) -> pd.DataFrame:
         """The rows that get advice: raw tables after the steps that the stage's inputs need."""
-        steps = self.question.prepare if self.question else ()
-        return people_to_advise(steps, people, self.stage(stage).encoder.names).frame
+        return people_to_advise(self.steps, people, self.stage(stage).encoder.names).frame
 
     def recommend(self, people: Tables, stage: int = 1) -> pd.DataFrame:
         """Per person: the verdict, the recommended arm, its lead, each arm's result, and flags."""

@@ -12,7 +12,7 @@ from otr_core.basics import steps as kinds
 from otr_core.basics.arrays import Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.steps import Step
-from otr_core.columns import Table, as_labels
+from otr_core.columns import Table, as_labels, match_labels
 from otr_core.columns.cells import quoted
 from otr_core.findings import OpenQuestions
 from otr_core.findings.steps import FilterLapsed, StepFinding
@@ -23,6 +23,8 @@ from otr_core.steps.keys import first_rows, key_codes
 from otr_core.steps.lineage import Needs, made, needed, reads, reduces, tables_named
 from otr_core.steps.periods import is_calendar, period_ranks
 from otr_core.steps.running import Preparation, Tables, apply, named, with_record
+
+ALL_PERIODS = "all"
 
 
 def files_needed(steps: Sequence[Step], columns: Iterable[str]) -> dict[str, list[str]]:
@@ -94,6 +96,17 @@ def periods_in(steps: Sequence[Step], table: Table) -> dict[str, Ints]:
             firsts = first_rows(rank, int(rank.max()) + 1)
             return {labels[row]: np.flatnonzero(rank == at) for at, row in enumerate(firsts)}
     return {}
+
+
+def in_period(steps: Sequence[Step], table: Table, period: str | None) -> Table:
+    """The rows of one period: the latest, unless another is named or ALL_PERIODS."""
+    found = periods_in(steps, table)
+    if period == ALL_PERIODS or not (found or period):
+        return table
+    labels = list(found)
+    if (at := -1 if period is None else match_labels([period], labels)[0]) < 0 and period:
+        raise InputError(f"There is no period {quoted(period)} among: {listed(labels) or 'none'}.")
+    return table.take(found[labels[at]])
 
 
 def _as_made(steps: Sequence[Step], columns: Iterable[str]) -> list[str]:

@@ -1,7 +1,8 @@
 """tables + steps → one table, which carries the record of how it was made."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias, get_args
 
 import msgspec
@@ -55,12 +56,74 @@ def prepared(tables: Tables, steps: tuple[Step, ...]) -> Table:
     """A table that these very steps have made is taken as it is."""
     if not isinstance(tables, Mapping) and (not steps or Preparation.of(tables).asked == steps):
         return Table.of(tables)
-    if steps:
-        return finished(steps, list(apply_steps(tables, steps)))
-    first, *others = (given := named(tables)).values()
-    if others:
+    if not steps and len(given := named(tables)) > 1:
         raise InputError(f"Say in `prepare` how to join or stack the tables {listed(list(given))}.")
-    return first
+    return Worked.of(tables, steps).table
+
+
+@dataclass(frozen=True, eq=False)
+class Worked:
+    """Tables with some steps done. A further step gives a new one, so a failure loses nothing."""
+
+    tables: dict[str, Table]  # as they now stand
+    steps: tuple[Step, ...] = ()  # as they were asked for
+    applied: tuple[Applied, ...] = ()
+    shared: tuple[Step, ...] = ()  # as others may see them
+    earlier: "Worked | None" = None
+
+    @classmethod
+    def start(cls, tables: Tables, steps: Sequence[Step] = ()) -> "Worked":
+        return cls(_as_steps_name_them(named(tables), steps))
+
+    @classmethod
+    def of(cls, tables: Tables, steps: Sequence[Step]) -> "Worked":
+        worked = cls.start(tables, steps)
+        for at, step in enumerate(steps):
+            worked = worked.then(step, steps[at + 1 :])
+        return worked
+
+    @property
+    def name(self) -> str:
+        """Of the study's table: the one that the last step changed."""
+        return (self.applied[-1].step.table if self.applied else None) or next(iter(self.tables))
+
+    @cached_property
+    def table(self) -> Table:
+        if not self.steps:
+            return self.tables[self.name]
+        settled = tuple(applied.step for applied in self.applied)
+        findings = tuple(finding for applied in self.applied for finding in applied.findings)
+        record = Preparation(self.steps, settled, self.shared, findings)
+        return with_record(self.tables[self.name], record)
+
+    def then(self, asked: Step, following: Sequence[Step] = ()) -> "Worked":
+        """An answer to a question lists all steps, so it needs those `following` too."""
+        steps, at = (*self.steps, asked, *following), len(self.steps)
+        step = structs.replace(asked, table=asked.table or next(iter(self.tables)))
+        try:
+            if lacking := [name for name in tables_named(step) if name not in self.tables]:
+                raise InputError(
+                    f"It needs a table named {quoted(lacking[0])}, "
+                    f"and has only {listed(list(self.tables))}."
+                )
+            applied, source = apply(step, self.tables), other_table(step) or step.table or ""
+            shared = shareable(applied.step, Screen(self.tables[source], _person_columns(steps)))
+        except Unsettled as doubt:
+            raise OpenQuestions([_about_step(doubt, steps, at)]) from None
+        except OpenQuestions as error:
+            raise _about_cells(error.questions[0], steps, at, step, self.tables) from None
+        except InputError as error:
+            raise InputError(f"Step {at + 1} cannot be done. {error}") from None
+        tables = self.tables | {step.table or "": applied.table}
+        return Worked(
+            tables, steps[: at + 1], (*self.applied, applied), (*self.shared, shared), self
+        )
+
+
+def _person_columns(steps: Sequence[Step]) -> list[str]:
+    people = [step.person for step in steps if isinstance(step, kinds.OverPeriods)]
+    keyed = (step for step in steps if isinstance(step, kinds.Matching))
+    return people + [name for step in keyed for name in (step.own_key[0], step.other_key[0])]
 
 
 def named(tables: Tables) -> dict[str, Table]:
@@ -68,16 +131,6 @@ def named(tables: Tables) -> dict[str, Table]:
     if not given:
         raise InputError("No table was given.")
     return {str(name): Table.of(table) for name, table in given.items()}
-
-
-def finished(steps: tuple[Step, ...], done: Sequence[tuple[Applied, Step]]) -> Table:
-    record = Preparation(
-        steps,
-        tuple(applied.step for applied, _ in done),
-        tuple(shared for _, shared in done),
-        tuple(finding for applied, _ in done for finding in applied.findings),
-    )
-    return with_record(done[-1][0].table, record)
 
 
 def with_record(table: Table, record: Preparation) -> Table:
@@ -88,30 +141,6 @@ def with_record(table: Table, record: Preparation) -> Table:
         frame.index = table.places
         frame.attrs[ORIGIN] = msgspec.json.encode(table.origin).decode()
     return replace(table, frame=frame)
-
-
-def apply_steps(tables: Tables, steps: Sequence[Step]) -> Iterator[tuple[Applied, Step]]:
-    """Each step's result, with the step as others may see it."""
-    current = _as_steps_name_them(named(tables), steps)
-    first = next(iter(current))
-    people = [step.person for step in steps if isinstance(step, kinds.OverPeriods)]
-    for step in steps:
-        if isinstance(step, kinds.Matching):
-            people += [step.own_key[0], step.other_key[0]]
-    for at, asked in enumerate(steps):
-        step = structs.replace(asked, table=asked.table or first)
-        try:
-            source = current[other_table(step) or step.table or ""]
-            applied = apply(step, current)
-            shared = shareable(applied.step, Screen(source, people))
-        except Unsettled as doubt:
-            raise OpenQuestions([_about_step(doubt, steps, at)]) from None
-        except OpenQuestions as error:
-            raise _about_cells(error.questions[0], steps, at, step, current) from None
-        except InputError as error:
-            raise InputError(f"Step {at + 1} cannot be done. {error}") from None
-        current[step.table or ""] = applied.table
-        yield applied, shared
 
 
 def apply(step: Step, tables: Mapping[str, Table], replaying: bool = False) -> Applied:
@@ -183,10 +212,6 @@ def _as_steps_name_them(given: dict[str, Table], steps: Sequence[Step]) -> dict[
         spare = [name for name in spare if name != next(iter(given))]
     if len(lacking) == len(spare) == 1 and not (uses_first and len(given) == 1):
         return {lacking[0] if name == spare[0] else name: table for name, table in given.items()}
-    if lacking:
-        raise InputError(
-            f"The steps need a table named {quoted(lacking[0])}. Given: {listed(list(given))}."
-        )
     return given
 
 

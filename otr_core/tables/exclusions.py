@@ -9,9 +9,11 @@ from msgspec import structs
 from otr_core.basics.arrays import Bools, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
+from otr_core.basics.steps import AppearsNext
 from otr_core.columns import HAND_BUILT
 from otr_core.findings import Finding
 from otr_core.findings import study as found
+from otr_core.findings.steps import NotKnowable
 from otr_core.findings.words import listed
 from otr_core.rules.conditions import in_words
 from otr_core.tables.outcome import is_recorded
@@ -39,6 +41,7 @@ class Selection:
         self._reason_of = np.full(len(whole.rows), -1)
         self._cluster_of = np.arange(len(whole.rows))
         self._filter()
+        self._drop_the_unknowable()
         self._count_people_once()
         self._require_design()
         ask(treatment_questions(self.source, spec))
@@ -88,6 +91,12 @@ class Selection:
                 shareable_condition(condition, whole) != condition,
             )
             self._exclude(~met, found.Filtered(None, column.name, words, private))
+
+    def _drop_the_unknowable(self) -> None:
+        """With no next term there is no outcome, and nobody similar has one to stand in."""
+        name = self.source.name(self.spec.outcome)
+        if any(isinstance(s, AppearsNext) and s.name == name for s in self.spec.prepare):
+            self._exclude(self.source.blanks(name), NotKnowable(None, name))
 
     def _count_people_once(self) -> None:
         source, spec = self.source, self.spec

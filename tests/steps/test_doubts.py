@@ -27,7 +27,7 @@ def settled(tables, steps, words):
     [
         (JOIN, r"would repeat people: “b” has several rows for “1” \(rows 2 and 4\)"),
         (JOIN | {"other_on": "z"}, "No row has a match"),
-        (JOIN | {"other": "d"}, "need a table named “d”"),
+        (JOIN | {"other": "d"}, "needs a table named “d”"),
         ({"step": "stack", "others": ["b"]}, "Only one of “a” and “b” has “x”"),
         ({"step": "eval", "code": "1"}, "Invalid value 'eval'"),
         ({"step": "bands", "name": "x", "column": "x", "cuts": [1]}, "column “x” already"),

@@ -1,6 +1,7 @@
 """A rule keeps the steps that it needs, and does them again on new files."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import otr_core
 from benchmarks.registrar import university
 from otr_core import InputError
+from otr_core.cli import main
 from tests.steps.university import FILES, QUESTION, SCHOOL, STEPS
 from tests.studies import codes, fit, trial
 
@@ -55,7 +57,10 @@ def test_a_value_that_is_given_is_not_made_again(rule):
 def test_a_rule_is_checked_on_raw_files(rule):
     other = university(seed=1, intake=150)
     files = {"a": other.attendance, "b": other.students, "c": other.terms}
-    raw, tidy = (otr_core.check_rule(rule, cases).summary() for cases in (files, other.table))
+    raw, tidy = (
+        otr_core.check_rule(rule, cases).summary()
+        for cases in (files, other.table.dropna(subset="stayed"))
+    )
     assert raw["rule"] == pytest.approx(tidy["rule"])
 
 
@@ -98,3 +103,18 @@ def test_no_rare_value_reaches_the_rule_or_the_report():
     assert "south" in saved and "south" in report and "step_values_withheld" in codes(result)
     for private in ("Person 007", "Zq ward", "Zq note", "2.34567"):
         assert private not in saved and private not in report
+
+
+def test_the_command_line_takes_named_files_and_advises_the_latest_term(tmp_path, capsys):
+    for name, table in FILES.items():
+        table.to_csv(tmp_path / f"{name} 25.csv", index=False)
+    files = [f"{name}={tmp_path / name} 25.csv" for name in FILES]
+    spec, rule, out = (str(tmp_path / name) for name in ("spec.json", "rule.otr", "out.csv"))
+    assert main(["prepare", *files]) == 0 and '"step":"join"' in capsys.readouterr().out
+    Path(spec).write_text(json.dumps(QUESTION | {"prepare": STEPS, "evaluate": False}))
+    assert main(["fit", *files, "--spec", spec, "--out", rule]) == 0
+    unnamed = [file.split("=", 1)[1] for file in files]
+    assert main(["recommend", rule, *unnamed, "--out", out]) == 0
+    last, advised = SCHOOL.table.query("term == '2025FA'"), pd.read_csv(out)
+    assert list(advised.student_id) == list(last.student_id)
+    assert list(advised.recommended) == list(otr_core.load_rule(rule).recommend(last).recommended)
