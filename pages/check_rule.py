@@ -9,16 +9,18 @@ import pandas as pd
 import streamlit as st
 
 from otr_core.checking.given_rules import Clause, WrittenRule
+from otr_core.checking.new_cases import needed_for_check, new_cases
 from otr_core.checking.rule_check import RuleCheck, check_rule, question_for
+from otr_core.columns import Table
 from otr_core.findings import Answer
 from otr_core.report import checked
 from otr_core.report.sentences import verdict_tone
 from otr_core.rules.conditions import in_words
 from otr_core.rules.rule import Rule
 from pages.forms.conditions import condition_form
+from pages.forms.new_files import prepared_upload
 from pages.forms.questions import checked_study, take_answer
 from pages.forms.rule_choice import need_rule
-from pages.forms.upload import table_uploader
 from pages.session import jobs
 from pages.session.state import visit
 from pages.views import progress_bar, text, widgets
@@ -29,27 +31,31 @@ MOST_CLAUSES = 8
 
 def saved_rule() -> Request:
     rule = need_rule()
-    upload = table_uploader("New cases, with their treatments and outcomes", "new cases")
-    if upload is None or upload.table is None:
+    cases = prepared_upload(
+        "New cases, with their treatments and outcomes",
+        "new cases",
+        rule,
+        needed_for_check(rule.question) if rule.question else [],
+        lambda tables: Table.of(new_cases(rule.question, tables)),
+    )
+    if cases is None:
         text.aside(
             "The people must be new to the rule. The file needs the columns that it was learned "
             "from, under the same names."
         )
         st.stop()
     randomized = st.checkbox("In these new cases, the arms were assigned at random")
-    answered: dict[str, Any] = visit().remember(
-        "answers to check", upload.table.frame, id(rule), dict
-    )
+    answered: dict[str, Any] = visit().remember("answers to check", cases.frame, id(rule), dict)
     settings = answered | {"propensity": "randomized" if randomized else None}
-    spec = question_for(rule, upload.table.frame, **settings)
+    spec = question_for(rule, cases.frame, **settings)
 
     def keep(answer: Answer) -> None:
         changed = msgspec.to_builtins(answer.applied_to(spec))
         answered.update({name: changed.get(name) for name in answer.settings})
 
-    if checked_study("study to check", upload.table.frame, spec, keep) is None:
+    if checked_study("study to check", cases.frame, spec, keep) is None:
         st.stop()
-    return rule, upload.table.frame, settings
+    return rule, cases.frame, settings
 
 
 def written_rule() -> Request:

@@ -2,19 +2,24 @@
 
 import streamlit as st
 
+from otr_core.basics.steps import table_name
 from otr_core.hosting import sign_in
 from otr_core.tables.examples import EXAMPLES, Example
 from pages.forms import upload
+from pages.forms.files import files_uploader, forget_files, kept_tables
 from pages.forms.reading import described, reading_view
+from pages.forms.steps import is_called_for, steps_form
 from pages.session.state import visit
 from pages.views import text, widgets
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
 EXAMPLES_ACROSS = 2
+MORE = "more cases"
 
 
 def open_example(example: Example) -> None:
     upload.forget("cases")
+    forget_files(MORE)
     visit().load_table(example.table(), example.title)
     visit().load_spec(example.spec)
 
@@ -36,6 +41,15 @@ def show_examples() -> None:
             text.aside(example.description)
 
 
+def ask_preparation(first: upload.Upload) -> None:
+    bench = visit().bench()
+    is_needed = is_called_for(bench)
+    if is_needed or st.toggle("Prepare it first: add more files, combine rows or work out columns"):
+        with st.expander("Prepare the table", expanded=True, icon=":material/construction:"):
+            files_uploader("More files, such as terms or visits", MORE, first)
+            steps_form(bench)
+
+
 widgets.header(
     "Who should get which treatment?",
     "Bring a table of past cases. OTR Advisor learns a rule for choosing, then tests on people it "
@@ -50,15 +64,20 @@ st.caption(
     f":material/lock: Your table stays in the memory of {where}. It is sent nowhere else, and "
     "never written to disk."
 )
-if uploaded and uploaded.table is not None and uploaded.table.frame is not visit().table:
-    visit().load_table(uploaded.table.frame, uploaded.name)
+if uploaded and uploaded.table is not None:
+    files = {table_name(uploaded.name): uploaded.table, **kept_tables(MORE)}
+    if not visit().has_files(files):
+        visit().load_files(files, uploaded.name)
 
 if (table := visit().table) is None:
     st.subheader("Or try an example", anchor=False)
     show_examples()
     st.stop()
 
-text.heading(f"{visit().table_name}: {len(table):,} rows, {table.shape[1]:,} columns")
+if uploaded:
+    ask_preparation(uploaded)
+name = "The prepared table" if visit().settings.get("prepare") else visit().table_name
+text.heading(f"{name}: {len(table):,} rows, {table.shape[1]:,} columns")
 if uploaded and uploaded.table is not None:
     text.findings(uploaded.table.findings)
 warnings = st.container()

@@ -18,8 +18,8 @@ from otr_core.rules.advice import beside
 from otr_core.rules.drift import drift
 from otr_core.rules.encoder import Input
 from otr_core.rules.rule import Rule
+from pages.forms.new_files import cohort_upload
 from pages.forms.rule_choice import need_rule
-from pages.forms.upload import table_uploader
 from pages.session.state import visit
 from pages.views import text, widgets
 
@@ -105,10 +105,10 @@ def ask_seats(rule: Rule, stage: int) -> dict[Label, int]:
 
 def cohort(rule: Rule, stage: int) -> None:
     names = rule.stage(stage).encoder.names
-    upload = table_uploader("A file with one row per person", "cohort")
-    if upload is None or (table := upload.table) is None:
+    if (table := cohort_upload(rule, names)) is None:
         text.aside(
-            f"It needs these columns, in any order and among any others: {', '.join(names)}."
+            f"A file with a row per person needs these columns, in any order and among any "
+            f"others: {', '.join(names)}."
         )
         widgets.download(
             "Download an empty file", lambda: to_csv(pd.DataFrame(columns=names)), "people.csv"

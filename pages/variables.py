@@ -21,15 +21,17 @@ from pages.session.state import visit
 from pages.views import text, widgets
 from pages.views.review import review_view
 
-ASKED_ELSEWHERE = ("kinds", "recode", "method", "options", "compare", "folds", "seed", "evaluate")
+ASKED_ELSEWHERE = ["kinds", "recode", "method", "options", "compare", "folds", "seed", "evaluate"]
+ASKED_ELSEWHERE += ["prepare", "timing"]
 
 
-def restore(table: pd.DataFrame) -> None:
+def restore() -> None:
     """Settings that do not suit the table are refused whole, so that none is silently lost."""
     if (file := st.session_state["settings file"]) is None:
         return
     try:
         spec = Spec.from_json(file.getvalue())
+        table = visit().bench().with_steps(spec.prepare).worked.table.frame
         with suppress(OpenQuestions):  # they are asked below
             build_study(table, spec)
     except InputError as error:
@@ -78,7 +80,7 @@ def show_study(study: Study) -> None:
 widgets.header("Variables", "Say which column is which. Three answers are enough to start.")
 table = widgets.need_table()
 with st.expander("Restore saved settings", icon=":material/upload:", type="compact"):
-    st.file_uploader("Settings file", key="settings file", on_change=restore, args=(table,))
+    st.file_uploader("Settings file", key="settings file", on_change=restore)
 with st.container():
     if restored := st.session_state.pop("restored", None):
         text.notice(*restored)

@@ -13,7 +13,7 @@ from pages.views import text
 if TYPE_CHECKING:
     from otr_core.columns import Table
 
-FORMATS = "CSV, Excel, Parquet, SPSS, Stata or SAS, with one row per person."
+FORMATS = "CSV, Excel, Parquet, SPSS, Stata or SAS."
 WIDTH = 220  # pixels
 
 

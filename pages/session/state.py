@@ -10,13 +10,16 @@ import msgspec
 import streamlit as st
 
 from otr_core.basics.errors import InputError
-from otr_core.basics.spec import Spec
+from otr_core.basics.spec import Spec, as_steps
+from otr_core.basics.steps import table_name
 
 if TYPE_CHECKING:  # the first page must not wait for these
     import pandas as pd
 
     from otr_core.analysis.fit import Fit
+    from otr_core.columns import Table
     from otr_core.rules.rule import Rule
+    from pages.session.preparing import Bench
 
 Value = TypeVar("Value")
 
@@ -32,6 +35,7 @@ class Visit:
     result_name: str = ""  # of the table that it was fitted on
     rule: Rule | None = None  # the one in use: the last fitted, or one opened since
     rule_name: str = ""
+    _bench: Bench | None = None
     _remembered: dict[str, tuple[object, object, Any]] = field(default_factory=dict)
 
     @property
@@ -48,14 +52,64 @@ class Visit:
         study = self.result.study if self.result else None
         return study is not None and (study.table is not self.table or study.spec != self.spec)
 
+    def bench(self) -> Bench:
+        """The raw files behind the table, and their steps. There must be a table."""
+        from otr_core.columns import Table
+        from pages.session.preparing import Bench
+
+        if self._bench is None:
+            self._bench = Bench.of({table_name(self.table_name) or "table": Table.of(self.table)})
+        return self._bench
+
     def load_table(self, table: pd.DataFrame, name: str) -> None:
-        """The settings stay only for a table with the same columns, such as a corrected export."""
-        if self.table is None or list(self.table.columns) != list(table.columns):
-            self.load_settings({})
-        self.table, self.table_name = table, name
+        """One that needs no steps."""
+        self.settings.pop("prepare", None)
+        self._show(table, keeps_settings=self._has_columns_of(table))
+        self.table_name, self._bench = name, None
+
+    def load_files(self, files: dict[str, Table], name: str) -> None:
+        """The steps are done again, as far as these files allow."""
+        from pages.session.preparing import Bench
+
+        steps = (*self._bench.worked.steps, *self._bench.undone) if self._bench else ()
+        bench = Bench.of(files, steps)
+        self._use(bench, keeps_settings=self._has_columns_of(bench.worked.table.frame))
+        self.table_name = name
+
+    def has_files(self, files: dict[str, Table]) -> bool:
+        return self._bench is not None and self._bench.files == files
+
+    def use(self, bench: Bench) -> None:
+        """After a change of steps, the settings stay unless a column that they name is gone."""
+        others = {name: value for name, value in self.settings.items() if name != "prepare"}
+        lost = set(self.bench().worked.table.frame) - set(bench.worked.table.frame)
+        written = msgspec.json.encode(others)
+        self._use(bench, not any(msgspec.json.encode(str(name)) in written for name in lost))
+
+    def _use(self, bench: Bench, keeps_settings: bool) -> None:
+        self._bench = bench
+        self._show(bench.worked.table.frame, keeps_settings)
+        self.settings = {name: value for name, value in self.settings.items() if name != "prepare"}
+        if bench.worked.steps:
+            self.settings["prepare"] = msgspec.to_builtins(bench.worked.steps)
+        self.edition += 1
+
+    def _has_columns_of(self, table: pd.DataFrame) -> bool:
+        """Settings stay for a table with the same columns, such as a corrected export."""
+        return self.table is not None and list(self.table.columns) == list(table.columns)
+
+    def _show(self, table: pd.DataFrame, keeps_settings: bool) -> None:
+        if not keeps_settings:
+            self.settings, self.unanswered = {}, []
+            self.edition += 1
+        self.table = table
         self._forget_the_replaced()
 
     def load_settings(self, settings: dict[str, Any]) -> None:
+        """Other steps make another table. If they cannot be done, nothing changes."""
+        steps = as_steps(settings.get("prepare") or ())
+        if steps != as_steps(self.settings.get("prepare") or ()):
+            self._use(self.bench().with_steps(steps), keeps_settings=True)
         self.settings, self.unanswered = settings, []
         self.edition += 1
 
