@@ -44,7 +44,7 @@ def column_position(columns: pd.Index, name: str, origin: Origin) -> int:
     """The column of exactly this name, or else the one that differs only in case and spaces."""
     name = cell_text(name)
     if columns.dtype == "str" and columns.is_unique and name in columns:
-        return int(columns.get_indexer(pd.Index([name]))[0])
+        return int(columns.get_loc(name))
     names = [cell_text(own) for own in columns]
     found = [position for position, own in enumerate(names) if own == name]
     if not found:

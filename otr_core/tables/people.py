@@ -199,6 +199,10 @@ class Search:
             expected = _expected_ties(columns)
             if len(tied[0]) < max(3, 5 * expected):
                 continue
+            # An outcome with heaps, such as 0 or 40 hours, ties among strangers too.
+            heaped = columns is not varied and len(tied[0]) < len(pairs(columns[0].codes)[0]) / 3
+            if heaped and expected > 0.01:
+                continue
             arms = self.treatments
             same_arm = all(c.agreement(tied)[0] >= 0.9 for c in arms)
             if same_arm and len(tied[0]) >= self.rows / 100:
