@@ -17,7 +17,7 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 import pytest
-from sqlglot import exp
+from sqlglot import Dialect, exp
 
 # Neither server will run as root.
 AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
@@ -28,14 +28,16 @@ TYPES = {"f": "DOUBLE PRECISION", "i": "INTEGER", "b": "BOOLEAN"}
 def script(dialect, expression, people, types=None):
     """`types` gives some columns another SQL type than their dtype's."""
 
+    generator = Dialect.get_or_raise(dialect).generator()
+
     def literal(cell):
-        return "NULL" if pd.isna(cell) else exp.convert(cell).sql(dialect)
+        return "NULL" if pd.isna(cell) else generator.sql(exp.convert(cell))
 
     people = people.assign(place=range(len(people)))
     kinds = {name: TYPES.get(kind.kind, "VARCHAR(99)") for name, kind in people.dtypes.items()}
     columns = ", ".join(
-        f"{exp.to_identifier(name, quoted=True).sql(dialect)} {kind}"
-        for name, kind in (kinds | (types or {})).items()
+        f"{exp.to_identifier(name, quoted=True).sql(dialect)} {(types or {}).get(name, kind)}"
+        for name, kind in kinds.items()
     )
     rows = (f"({', '.join(map(literal, row))})" for row in people.astype(object).to_numpy())
     return [

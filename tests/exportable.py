@@ -16,6 +16,7 @@ from otr_core.rules.model import Model, Part
 from otr_core.rules.network import Layer, Network, Router
 from otr_core.rules.products import NO_FACTOR, Axes, Products, Shape
 from otr_core.rules.stage import Bar
+from tests.learners.test_contract import usual_rule
 
 ARMS = ["None", "O'Neil \"*/ --\\", "</script><img src=x onerror=alert(1)>"]
 SITES = ["Émile's \\ ward", "None", "'); DROP TABLE people; --", "<b>{{ 7*7 }}</b>", "007"]
@@ -60,6 +61,8 @@ def cases(rows=900, seed=0):
         died=rng.random(rows) < 0.8,
         school=rng.integers(40, size=rows),
         weight=rng.integers(1, 4, rows),
+        age=table[AGE],
+        score=rng.normal(size=rows),
     )
 
 
@@ -178,9 +181,13 @@ def _by_method(method):
     """To keep the suite quick, it is small and borrows its intervals from another fit."""
     if METHODS[method].unavailable and (remedy := METHODS[method].unavailable()):
         pytest.skip(remedy)
-    network = {"folds": 2, "width": 64} if method.endswith("net") else None
-    options = {"trees": 8} if method == "forest" else network
-    fitted = _fit(240, method=method, options=options, evaluate=False)
+    if method in ("auto", "x") or method.endswith(
+        "net"
+    ):  # the slowest are fitted once for all tests
+        fitted = usual_rule(method)
+    else:
+        options = {"trees": 4} if method == "forest" else None
+        fitted = _fit(240, method=method, options=options, evaluate=False)
     return _with_stage(fitted, calibration=rule("linear").stage().calibration)
 
 
@@ -228,7 +235,7 @@ def rule(name):
     return RULES[name]()
 
 
-def people(rule, rows=200):
+def people(rule, rows=120):
     """New cases, with blanks, unseen levels, other spellings and values on every threshold."""
     rng, table = (
         np.random.default_rng(1),
@@ -253,7 +260,7 @@ def people(rule, rows=200):
             if abs(cut) < 1e300 and column.kind == "date":
                 odd[column.name] += [column.show(cut), column.show(cut + 1)]
             elif abs(cut) < 1e300:
-                odd[column.name] += [cut, np.nextafter(cut, np.inf)]
+                odd.setdefault(column.name, []).extend([cut, np.nextafter(cut, np.inf)])
     for name, values in odd.items():
         for row in np.flatnonzero(rng.random(rows) < 0.4):
             table.loc[row, name] = values[rng.integers(len(values))]

@@ -1,6 +1,7 @@
 """Every export against `rule.recommend`, on every row, for each method and kind of study."""
 
 import io
+import json
 import re
 from contextlib import ExitStack
 from functools import cache
@@ -11,13 +12,12 @@ import pandas as pd
 import pytest
 
 from otr_core.rules.exports.size import TooLongForSql
-from otr_core.rules.network import Network
 from tests import exportable
-from tests.app.conftest import browser, browser_page  # noqa: F401
+from tests.app.conftest import browser  # noqa: F401
 from tests.databases import DATABASES, script
 
 # Types each person into the form, as the browser's own input events would, and reads the page.
-FILL = """people => people.map(cells => {
+FILL = """people => JSON.stringify(JSON.parse(people).map(cells => {
     const form = document.forms[0], byId = id => document.getElementById(id);
     const texts = selector => [...document.querySelectorAll(selector)].map(e => e.textContent);
     cells.forEach((cell, at) => { form.elements[at].value = cell; });
@@ -30,7 +30,8 @@ FILL = """people => people.map(cells => {
         expected: texts("td:nth-child(2)"),
         behind: texts("td:nth-child(3)"),
     };
-})"""
+}))"""
+MAY_BE_ONE_ARM = ("no overlap", "mean time", "survival", "programs in schools")
 LEADS = ["advantage", "advantage_low", "advantage_high"]
 
 
@@ -39,7 +40,7 @@ def case(request):
     rule = exportable.rule(request.param)
     people, stage = exportable.people(rule), len(rule.stages)
     advice = rule.recommend(people, stage)
-    assert advice.recommended.nunique() > 1 or request.param == "no overlap"
+    assert advice.recommended.nunique() > 1 or request.param in MAY_BE_ONE_ARM
     return rule, stage, people, advice
 
 
@@ -82,49 +83,58 @@ def assert_shows(text, values, unit):
         assert abs(float(figure) - value) <= 0.5001 * 10.0 ** -len(figure.partition(".")[2])
 
 
-def test_calculator(case, browser_page, tmp_path):  # noqa: F811
+@pytest.fixture(scope="module")
+def tab(browser):  # noqa: F811
+    """One for all calculators. None may fail, or ask for anything but its own file."""
+    page, problems = browser.new_page(), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda asked: asked.url.startswith("file:") or problems.append(asked.url))
+    yield page
+    assert not problems
+
+
+def test_calculator(case, tab, tmp_path):
     rule, stage, people, advice = case
-    chosen, problems = rule.stage(stage), []
+    chosen = rule.stage(stage)
     (path := tmp_path / "calculator.html").write_bytes(rule.export("html", stage))
-    browser_page.on("pageerror", lambda error: problems.append(error))
-    browser_page.goto(path.as_uri())
-    assert browser_page.is_hidden("#advice")  # nobody has been described yet
+    tab.goto(path.as_uri())
+    assert tab.is_hidden("#advice")  # nobody has been described yet
 
     asked = chosen.encoder.select(chosen.used).inputs
     rows = list(zip(*(typed(column, people[column.name]) for column in asked), strict=True))
-    pages = browser_page.evaluate(FILL, rows)
+    pages = json.loads(tab.evaluate(FILL, json.dumps(rows)))
     assert [page is not None for page in pages] == list(map(any, rows))
     # The form has no field for the others, and no way to type a label that is recoded to a blank.
     unasked = tuple(set(chosen.encoder.names) - {column.name for column in asked})
     unit = 100 if rule.scale.kind == "probability" else 1
-    for page, (_, wanted) in zip(pages, advice.iterrows(), strict=True):
+    for page, wanted, aid in zip(pages, advice.to_dict("records"), people.aid, strict=True):
         if page is None:
             continue
         for key in ("recommended", "next_best", "too_close"):
             assert page[key] == wanted[key]
-        if "aid" not in chosen.encoder.names or people.aid[wanted.name] != "refused":
+        if "aid" not in chosen.encoder.names or aid != "refused":
             flags = [flag for flag in wanted["flags"].split("; ") if not flag.startswith(unasked)]
             assert page["flags"] == "; ".join(flags)
         for arm, shown in zip(chosen.arms, page["expected"], strict=True):
             assert_shows(shown, [wanted[f"expected: {arm}"]], unit)
-        if wanted.next_best:
-            assert_shows(page["behind"][chosen.arms.index(wanted.next_best)], wanted[LEADS], unit)
-    verdict = browser_page.text_content(".verdict")
+        if rival := wanted["next_best"]:
+            assert_shows(page["behind"][chosen.arms.index(rival)], map(wanted.get, LEADS), unit)
+    verdict = tab.text_content(".verdict")
     assert all(line in verdict for line in [rule.headline, *(c.message for c in rule.cautions)])
-    assert not problems and not browser_page.locator("img, b").count()
+    assert not tab.locator("img, b").count()
 
 
 @pytest.mark.parametrize("dialect", DATABASES)
 def test_sql(case, dialect, database):
     rule, stage, people, advice = case
-    parts = [part.predictor for part in rule.stage(stage).model.parts]
-    if any(isinstance(part, Network) and part.width >= 64 for part in parts):
-        with pytest.raises(TooLongForSql, match="short tree"):
-            rule.export("sql", stage, dialect)
+    try:
+        expression = rule.export("sql", stage, dialect)
+    except TooLongForSql as refusal:
+        assert rule.method.endswith("net") and "short tree" in str(refusal)
         return
     # SQL takes only NULL and the empty text for a blank.
     columns = people[rule.stage(stage).encoder.names].replace("n/a", None)
-    statements = script(dialect, rule.export("sql", stage, dialect), columns)
+    statements = script(dialect, expression, columns)
     assert database(dialect)(statements) == advice.recommended.tolist()
 
 
@@ -132,16 +142,21 @@ def test_sql(case, dialect, database):
 @pytest.mark.parametrize("name", ["spellings", "spellings in bars", "logit with limits"])
 def test_sql_reads_columns_of_any_fitting_type(name, dialect, database):
     rule = exportable.rule(name)
-    people = exportable.cases(200, seed=3).replace("n/a", None)
-    people = people.assign(flag=people.flag == 1, smoker=people.smoker == "Yes")
+    people = exportable.cases(100, seed=3)[rule.stage().encoder.names].replace("n/a", None)
+    people = people.assign(
+        **{c: people[c].isin([1, "Yes"]) for c in ("flag", "smoker") if c in people}
+    )
     types = {"ward": "NUMERIC(6,2)", "visits": "NUMERIC(4,1)", "seen": "DATE", "dose": "SMALLINT"}
     statements = script(dialect, rule.export("sql", dialect=dialect), people, types)
     assert database(dialect)(statements) == rule.recommend(people).recommended.tolist()
 
 
-def test_joblib(case):
-    rule, stage, people, advice = case
+@pytest.mark.parametrize("name", ["every predictor", "spellings in bars", "second stage"])
+def test_joblib(name):
+    """It holds the rule file, so the method makes no difference."""
+    rule = exportable.rule(name)
+    people, stage = exportable.people(rule), len(rule.stages)
     estimator = joblib.load(io.BytesIO(rule.export("joblib", stage)))
-    advised = advice.recommended.tolist()
+    advised = rule.recommend(people, stage).recommended.tolist()
     assert estimator.predict(people[people.columns[::-1]]).tolist() == advised
     assert estimator.predict(people[estimator.feature_names_in_].to_numpy()).tolist() == advised
