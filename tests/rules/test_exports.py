@@ -16,6 +16,7 @@ from otr_core.rules.encoder import Encoder, Input
 from otr_core.rules.exports import DIALECTS, dialects, sql
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part
+from otr_core.rules.trees import LEAF, Trees
 from tests import exportable
 from tests.databases import in_sqlite
 from tests.exportable import as_module
@@ -60,6 +61,25 @@ def test_a_thousand_covariates_stay_within_nesting_limits():
         list(map(as_module(rule.export("python"))["recommend"], people.to_dict("records")))
         == advised
     )
+
+
+def test_a_deep_tree_stays_within_nesting_limits():
+    """Each split sets one more year of age apart, and goes on to the left."""
+    rule, people, nodes = exportable.rule("linear"), exportable.cases(100), np.arange(121)
+    splits = np.r_[0, nodes[1:-2:2]]
+    tree = Trees(
+        roots=np.array([0]),
+        feature=np.where(np.isin(nodes, splits), 0, LEAF),
+        threshold=80.0 - (nodes + 1) // 2,
+        left=np.r_[1, nodes[1:] + 2],
+        blank_left=nodes % 3 == 0,
+        level_set=np.full(len(nodes), -1),
+        level_sets=np.zeros((0, 0), bool),
+        values=np.random.default_rng(0).normal(size=(len(nodes), 3)),
+    )
+    rule = replace(rule, stages=(replace(rule.stage(), model=Model(3, (Part(tree),))),))
+    rule.check()
+    assert in_sqlite(rule.export("sql"), people) == rule.recommend(people).recommended.tolist()
 
 
 def test_python_needs_no_package_and_names_a_bad_value(tmp_path):

@@ -132,6 +132,21 @@ def choice(branches: Iterable[tuple[Expression, Expression]], otherwise: Express
     return Choice(tuple(kept), otherwise) if kept else otherwise
 
 
+def split(test: Test, if_met: Expression, otherwise: Expression) -> Expression:
+    """The more deeply nested side comes last, where its branches join this choice's.
+
+    So a tree nests only by the logarithm of its leaves. Among equals, the test that a blank fails
+    is printed, as it reads its column once.
+    """
+    if (_nesting(if_met), test.or_blank) > (_nesting(otherwise), False):
+        return choice([(negated(test), otherwise)], if_met)
+    return choice([(test, if_met)], otherwise)
+
+
+def _nesting(node: Expression) -> int:
+    return 1 + max(_nesting(then) for _, then in node.branches) if isinstance(node, Choice) else 0
+
+
 def total(*terms: Expression) -> Expression:
     kept = tuple(term for term in terms if term != 0)
     if len(kept) > LONGEST_SUM:

@@ -19,8 +19,8 @@ from otr_core.rules.exports.expression import (
     clip,
     is_blank,
     minus,
-    negated,
     product,
+    split,
     total,
 )
 from otr_core.rules.linear import Linear
@@ -161,9 +161,7 @@ def _trees(trees: Trees, inputs: Inputs, values: Floats) -> Expression:
         if trees.feature[node] == LEAF:
             return float(values[node])
         test, left = goes_left(trees, inputs, node), int(trees.left[node])
-        if test.or_blank:  # the opposite test reads its column only once
-            return choice([(negated(test), walk(left + 1))], walk(left))
-        return choice([(test, walk(left))], walk(left + 1))
+        return split(test, walk(left), walk(left + 1))
 
     return total(*map(walk, trees.roots.tolist())) if values.any() else 0.0
 

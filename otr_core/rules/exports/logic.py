@@ -11,6 +11,7 @@ from otr_core.rules.exports.expression import (
     call,
     choice,
     negated,
+    split,
     total,
 )
 from otr_core.rules.exports.formulas import goes_left, responses
@@ -68,7 +69,7 @@ def _by_tree(
     def walk(node: int) -> Expression:
         if tree.feature[node] != LEAF:
             left, right = (walk(int(tree.left[node]) + side) for side in (0, 1))
-            return choice([(goes_left(tree, rule.encoder.inputs, node), left)], right)
+            return split(goes_left(tree, rule.encoder.inputs, node), left, right)
         is_open = _narrowed(allowed, (tree.counts[node] > 0).tolist())
         *better, worst = sorted(order, key=lambda arm: -net[node][arm])
         return choice([(is_open[arm], rule.arms[arm]) for arm in better], rule.arms[worst])
