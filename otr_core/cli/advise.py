@@ -34,13 +34,13 @@ def advise(given: argparse.Namespace) -> None:
     from otr_core.report.cohort import cohort_remarks
     from otr_core.rules.advice import beside
     from otr_core.rules.rule import load_rule
-    from otr_core.steps.replay import in_period, replay
+    from otr_core.steps.replay import LATEST_PERIOD, in_period, replay
     from otr_core.steps.running import Preparation
 
     saving.check_outputs([given.out], [given.rule, *console.paths(given)], given.overwrite)
     rule = load_rule(given.rule)
     whole = replay(rule.steps, console.read(given), rule.stage(given.stage).encoder.names)
-    table = in_period(rule.steps, whole, given.period)
+    table = in_period(rule.steps, whole, given.period or LATEST_PERIOD)
     for finding in Preparation.of(whole).findings:
         console.remark(finding.message)
     if len(table) < len(whole) and given.period is None:

@@ -127,8 +127,8 @@ class OpenTiming(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"“{self.column}” is drawn from several rows of a person, and {self.use} depends on "
-            "it. Were all of those rows known before the decision?"
+            f"The steps do not show when “{self.column}” came about, and {self.use} depends on it. "
+            "Was all of it known before the decision?"
         )
 
 

@@ -20,7 +20,7 @@ from otr_core.rules.outcome import Scale
 from otr_core.rules.short_tree import ShortTree
 from otr_core.rules.stage import StageRule
 from otr_core.rules.verdict import Verdict
-from otr_core.steps.replay import people_to_advise
+from otr_core.steps.replay import ALL_PERIODS, LATEST_PERIOD, people_to_advise
 from otr_core.steps.running import Tables
 
 
@@ -56,9 +56,12 @@ class FittedRule(Struct, frozen=True, eq=False):
     def steps(self) -> tuple[Step, ...]:
         return self.question.prepare if self.question else ()
 
-    def prepare(self, people: Tables, stage: int = 1) -> pd.DataFrame:
-        """The rows that get advice: raw tables after the steps that the stage's inputs need."""
-        return people_to_advise(self.steps, people, self.stage(stage).encoder.names).frame
+    def prepare(self, people: Tables, stage: int = 1, period: str = ALL_PERIODS) -> pd.DataFrame:
+        """The rows that get advice: raw tables after the steps that the stage's inputs need.
+
+        Where the steps run over terms, `period` picks one by its label, or the "latest".
+        """
+        return people_to_advise(self.steps, people, self.stage(stage).encoder.names, period).frame
 
     def recommend(self, people: Tables, stage: int = 1) -> pd.DataFrame:
         """Per person: the verdict, the recommended arm, its lead, each arm's result, and flags."""
@@ -86,6 +89,8 @@ class FittedRule(Struct, frozen=True, eq=False):
         """Fill a hard number of seats per arm for the most total benefit, with a waiting list."""
         from otr_core.rules.seats import allocation  # SciPy's solvers are slow to import
 
+        if isinstance(people, Mapping):  # seats are for one term, and raw files hold earlier ones
+            people = self.prepare(people, stage, LATEST_PERIOD)
         return allocation(
             self.stage(stage), self.scale, self.headline, self.prepare(people, stage), seats
         )

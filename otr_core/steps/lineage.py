@@ -159,7 +159,7 @@ class Trace(NamedTuple):
     """What is known of when a column's values came about."""
 
     later: bool = False  # certainly after the decision
-    unsure: frozenset[str] = frozenset()  # the summaries in it that do not say when they look
+    unsure: frozenset[str] = frozenset()  # the columns in it whose time the steps leave open
     sources: frozenset[str] = frozenset()  # the same row's columns that it was worked out from
 
 
@@ -175,6 +175,9 @@ def traced(steps: Sequence[Step]) -> tuple[dict[str, Trace], list[tuple[str, Tra
         for name in step.others if isinstance(step, kinds.Stack) else ():
             own |= {n: t for n, t in tables.get(name, {}).items() if t.later or n not in own}
         found = {name: _trace(step, name, sources, known) for name, sources in made(step).items()}
+        if isinstance(step, kinds.Previous):  # such a value often comes at its own period's end
+            trace = own.get(step.column, Trace())
+            found[step.column] = trace._replace(unsure=trace.unsure | {step.column})
         tables[step.table] = found if reduces(step) else own | found
     return (tables[steps[-1].table] if steps else {}), filters
 

@@ -13,12 +13,13 @@ from otr_core.basics.errors import InputError
 from otr_core.basics.settings import Condition
 from otr_core.basics.steps import Conditions, Step
 from otr_core.columns import Table, as_labels, match_labels
-from otr_core.columns.cells import quoted
+from otr_core.columns.cells import cell_text, quoted
 from otr_core.columns.labels import NO_ANSWER
 from otr_core.findings import LEAST_COUNT
 from otr_core.steps.cells import COMPARE, holds
 from otr_core.steps.keys import key_codes
 
+SAMPLE_ROWS = 20_000
 ROUND_NUMBER = re.compile(r"-?[0.]*(\d\.?){1,3}0*(\.0)?|\d{4}-\d\d-\d\d|(19|20)\d\d")
 CODE = re.compile(r"-?([789]|9+[5-9]|6{2,}|7+|8+)(\.9+)?|-[1-6]")  # usual for “missing”
 
@@ -38,12 +39,19 @@ class Screen:
 
     def __init__(self, table: Table, people: Sequence[str]) -> None:
         self.table, self.people = table, [name for name in people if holds(table, name)]
-        self._person: Ints | None = None
+        self._held: dict[tuple[str, ...], Ints] = {}
 
     def held(self, column: str, values: Sequence[str]) -> Ints:
-        if self.people and self._person is None:
-            self._person = key_codes([[self.table.column(self.people[0])]])[0]
-        return holders(as_labels(self.table.column(column), values), values, self._person)
+        """People per value; exact only below LEAST_COUNT, as a sample mostly settles the rest."""
+        if (column, *values) not in self._held:
+            for step in dict.fromkeys([len(self.table) // SAMPLE_ROWS + 1, 1]):
+                some = self.table.take(np.arange(0, len(self.table), step))
+                person = key_codes([[some.column(self.people[0])]])[0] if self.people else None
+                counts = holders(as_labels(some.column(column), values), values, person)
+                if (counts >= LEAST_COUNT).all():
+                    break
+            self._held[column, *values] = counts
+        return self._held[column, *values]
 
     def conditions(self, conditions: Conditions, name: str = "") -> Conditions:
         """A value that gives the new column its `name` is no more private than that."""
@@ -109,8 +117,8 @@ def shareable(step: Step, screen: Screen) -> Step:
 
 def _rounded(condition: Condition) -> Condition:
     """A filter's cut can be as exact as an ID. Without it, the condition lets every row pass."""
-    is_cut = condition.test in COMPARE
-    is_private = not ROUND_NUMBER.fullmatch(str(condition.values[0])) if is_cut else False
+    cut = cell_text(condition.values[0]) if condition.test in COMPARE else "0"
+    is_private = not (ROUND_NUMBER.fullmatch(cut) or CODE.fullmatch(cut))
     if is_private or (condition.test == "in" and not condition.values and not condition.or_blank):
         return Condition(condition.column, "not in", (), True)
     return condition

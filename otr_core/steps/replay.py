@@ -24,7 +24,11 @@ from otr_core.steps.lineage import Needs, made, needed, reads, reduces, tables_n
 from otr_core.steps.periods import is_calendar, period_ranks
 from otr_core.steps.running import Preparation, Tables, apply, named, with_record
 
-ALL_PERIODS = "all"
+ALL_PERIODS, LATEST_PERIOD = "all", "latest"
+
+
+def takes_several(steps: Sequence[Step], columns: Iterable[str]) -> bool:
+    return bool(steps) and len(needed(steps, _as_made(steps, columns))[1]) > 1
 
 
 def files_needed(steps: Sequence[Step], columns: Iterable[str]) -> dict[str, list[str]]:
@@ -65,9 +69,13 @@ def replay(
     if (lack := _lack(current, kept, needs)) is not None:
         raise InputError(lack)
     findings: list[StepFinding] = []
+    raw = dict(current)
     for step in kept:
         try:
-            findings += _redo(step, current)
+            if isinstance(step, kinds.Stack):
+                _restack(step, current, given, raw, needs)
+            else:
+                findings += _redo(step, current)
         except Unsettled as doubt:
             cause = getattr(doubt.finding, "statement", doubt.finding.message)
             raise InputError(f"{cause} Write them alike in both files.") from None
@@ -78,14 +86,16 @@ def replay(
     return with_record(current[last], Preparation(kept, kept, kept, tuple(findings)))
 
 
-def people_to_advise(steps: Sequence[Step], people: Tables, columns: Sequence[str]) -> Table:
-    """As `replay`. Where one table keeps all its rows, it keeps its index too."""
+def people_to_advise(
+    steps: Sequence[Step], people: Tables, columns: Sequence[str], period: str = ALL_PERIODS
+) -> Table:
+    """As `replay`, for one period or all. A table that keeps all its rows keeps its index."""
     if not isinstance(people, pd.DataFrame | Table | Mapping):
         raise InputError("The people to advise must be a pandas DataFrame, or several by name.")
     table = replay(steps, people, columns)
     if isinstance(people, pd.DataFrame) and table.frame is not people and len(table) == len(people):
-        return replace(table, frame=table.frame.set_axis(people.index))
-    return table
+        table = replace(table, frame=table.frame.set_axis(people.index))
+    return in_period(steps, table, period)
 
 
 def periods_in(steps: Sequence[Step], table: Table) -> dict[str, Ints]:
@@ -98,13 +108,14 @@ def periods_in(steps: Sequence[Step], table: Table) -> dict[str, Ints]:
     return {}
 
 
-def in_period(steps: Sequence[Step], table: Table, period: str | None) -> Table:
-    """The rows of one period: the latest, unless another is named or ALL_PERIODS."""
-    found = periods_in(steps, table)
-    if period == ALL_PERIODS or not (found or period):
+def in_period(steps: Sequence[Step], table: Table, period: str) -> Table:
+    """The rows of one period, by its label or as LATEST_PERIOD; or those of ALL_PERIODS."""
+    if period == ALL_PERIODS:
         return table
-    labels = list(found)
-    if (at := -1 if period is None else match_labels([period], labels)[0]) < 0 and period:
+    labels = list(found := periods_in(steps, table))
+    if period == LATEST_PERIOD:
+        return table.take(found[labels[-1]]) if found else table
+    if not found or (at := match_labels([period], labels)[0]) < 0:
         raise InputError(f"There is no period {quoted(period)} among: {listed(labels) or 'none'}.")
     return table.take(found[labels[at]])
 
@@ -112,8 +123,10 @@ def in_period(steps: Sequence[Step], table: Table, period: str | None) -> Table:
 def _as_made(steps: Sequence[Step], columns: Iterable[str]) -> list[str]:
     """Settings may spell a name in another case than the step that makes it."""
     names = list(dict.fromkeys(name for step in steps for name in made(step)))
+    if not names:
+        return list(columns)
     outline = Table.of(pd.DataFrame(columns=names))
-    return [outline.name(name) if names and holds(outline, name) else name for name in columns]
+    return [outline.name(name) if holds(outline, name) else name for name in columns]
 
 
 def _is_ready(steps: Sequence[Step], table: Table, columns: Sequence[str]) -> bool:
@@ -154,6 +167,27 @@ def _redo(step: Step, current: dict[str, Table]) -> Sequence[StepFinding]:
     current[name] = applied.table
     warnings = [finding for finding in applied.findings if finding.severity != "info"]
     return [*warnings, *(FilterLapsed(condition.column) for condition in lapsed)]
+
+
+def _restack(
+    step: kinds.Stack,
+    current: dict[str, Table],
+    given: Mapping[str, Table],
+    raw: Mapping[str, Table],
+    needs: Needs,
+) -> None:
+    """A new term brings one file more, and each file goes by its own name."""
+    home, slots = step.table or "", [name for name in tables_named(step) if name in current]
+    own_names = {id(table): name for name, table in given.items()}
+    parts = {own_names[id(raw[slot])]: current[slot] for slot in slots}
+    for name, table in given.items():
+        if table not in raw.values() and all(holds(table, column) for column in needs[home]):
+            if current[home] is not raw[home]:
+                raise InputError(f"The rule's steps have no place for the table {quoted(name)}.")
+            parts[name] = table
+    first, *others = parts
+    renamed = structs.replace(step, table=first, others=tuple(others))
+    current[home] = apply(renamed, parts, replaying=True).table
 
 
 def _stacked(steps: Sequence[Step]) -> set[str]:

@@ -1,7 +1,7 @@
 """From a person's many rows to one value each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +41,7 @@ class Groups:
     count: int
     order: str | None
     decision: Floats | None = None  # (groups,)
+    _met: dict[Condition, Bools] = field(default_factory=dict, init=False)
 
     @cached_property
     def time(self) -> Floats:
@@ -51,13 +52,13 @@ class Groups:
 
     def summarized(self, summary: Summary) -> Any:
         """(groups,)"""
-        chosen, how = self._chosen(summary), summary.how
+        if (how := summary.how) in COPYING:
+            return cells.taken(self.source.column(summary.column or ""), self.givers(summary))
+        chosen = self._chosen(summary)
         if summary.column is None:
             counts = np.bincount(self.group[chosen], minlength=self.count)
             return counts if how == "count" else cells.yes_or_no(np.minimum(counts, 1))
         column = self.source.column(summary.column)
-        if how in COPYING:
-            return cells.taken(column, self.givers(summary))
         if how == "count":
             filled = (cells.codes(column) >= 0)[self.rows]
             return np.bincount(self.group[chosen & filled], minlength=self.count)
@@ -66,8 +67,15 @@ class Groups:
 
     def givers(self, summary: Summary) -> Ints:
         """(groups,) the row whose cell counts, or −1. A blank is passed over."""
-        codes = cells.codes(self.source.column(summary.column or ""))
-        entries = np.flatnonzero(self._chosen(summary) & (codes >= 0)[self.rows])
+        column, entries = (
+            self.source.column(summary.column or ""),
+            np.flatnonzero(self._chosen(summary)),
+        )
+        codes = np.full(len(column), -1)
+        is_all = len(entries) >= len(column)
+        read = slice(None) if is_all else self.rows[entries]
+        codes[read] = cells.codes(column.iloc[read])
+        entries = entries[codes[self.rows[entries]] >= 0]
         if summary.how != "only":
             entries = self._best(summary, entries)
         rows, group = self.rows[entries], self.group[entries]
@@ -108,7 +116,11 @@ class Groups:
         return self.time - self.decision[self.group]
 
     def _chosen(self, summary: Summary) -> Bools:
-        chosen = cells.meets(self.source, summary.where)[self.rows]
+        chosen = np.ones(len(self.rows), bool)
+        for condition in summary.where:  # many summaries share theirs
+            if condition not in self._met:
+                self._met[condition] = cells.meets(self.source, [condition])[self.rows]
+            chosen &= self._met[condition]
         if self.decision is None:
             return chosen
         if summary.when is not None:

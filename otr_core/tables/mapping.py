@@ -79,6 +79,7 @@ def check_groups(source: Source, spec: Spec, names: list[str]) -> None:
     for name in names:
         if source.name(name) in roles.keys() - first_stage:
             raise InputError(f"“{name}” cannot define groups: it is {roles[source.name(name)]}.")
+        Timeline(source, spec).refuse_later(source.name(name), "a group")
 
 
 def _check_roles(source: Source, spec: Spec) -> None:

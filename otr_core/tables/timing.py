@@ -33,10 +33,8 @@ class Timeline:
         """Raises what must be settled, and gives the warnings that remain."""
         questions: dict[str, Question] = {}
         for name, use, stage in self._early_uses():
-            trace = self.traces.get(name, Trace())
-            if (why := self._why_later(name, trace, stage)) is not None:
-                raise InputError(f"“{name}” cannot be used for {use}: {why}.")
-            questions |= {} if stage else self._unsure(trace, use)
+            self.refuse_later(name, use, stage)
+            questions |= {} if stage else self._unsure(self.traces.get(name, Trace()), use)
         self._check_outcome()
         warnings: list[Finding] = []
         own = (self.source.name(condition.column) for condition in self.spec.where)
@@ -52,6 +50,10 @@ class Timeline:
                 questions[name] = Question(OpenLaterFilter(name), (answer,))
         ask([*questions.values(), *self._late_corrections()])
         return list(dict.fromkeys(warnings))
+
+    def refuse_later(self, name: str, use: str, stage: int = 0) -> None:
+        if (why := self._why_later(name, self.traces.get(name, Trace()), stage)) is not None:
+            raise InputError(f"“{name}” cannot be used for {use}: {why}.")
 
     def _early_uses(self) -> Iterator[tuple[str, str, int]]:
         """Each column that must come before a decision, its use, and that decision's index."""

@@ -6,7 +6,14 @@ import streamlit as st
 
 from otr_core.columns import Table
 from otr_core.rules.rule import Rule
-from otr_core.steps.replay import ALL_PERIODS, files_needed, in_period, periods_in, replay
+from otr_core.steps.replay import (
+    ALL_PERIODS,
+    files_needed,
+    in_period,
+    periods_in,
+    replay,
+    takes_several,
+)
 from otr_core.steps.running import Preparation
 from pages.forms.files import files_uploader, kept_tables
 from pages.forms.upload import table_uploader
@@ -23,7 +30,7 @@ def prepared_upload(
 ) -> Table | None:
     """One file or several, as the rule's steps need for these columns."""
     needs = files_needed(rule.steps, columns) if rule.steps else {}
-    if len(needs) > 1:
+    if takes_several(rule.steps, columns):
         files_uploader("The raw files, or one that is prepared already", key)
         tables = kept_tables(key)
     else:

@@ -46,6 +46,7 @@ def steps_form(bench: Bench) -> None:
             if offered:
                 key = f"{label} {len(worked.steps)}"
                 st.button(label, key, icon=f":material/{icon}:", on_click=_take, args=(steps,))
+    _timing()
     if (problem := st.session_state.get(PROBLEM)) and problem[0] is worked:
         _show_problem("proposed", problem[1])
     with st.spinner("Looking at the tables…"):
@@ -92,6 +93,17 @@ def _done(worked: Worked) -> None:
         view.counts(worked)
         if st.toggle("Preview", key=f"preview {number}"):
             view.preview(worked)
+
+
+def _timing() -> None:
+    """What the user has said of when columns came about, which they can take back."""
+    if said := visit().settings.get("timing"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            sides = (
+                f"“{name}” came {when.split(',')[0]} the decision" for name, when in said.items()
+            )
+            text.aside(f"You said that {'; '.join(sides)}.")
+            st.button("Ask me again", on_click=said.clear, type="tertiary")
 
 
 def _offer(proposal: Proposal, worked: Worked) -> None:

@@ -125,8 +125,9 @@ def test_a_later_value_is_no_covariate_nor_condition_and_filters_only_with_a_war
         assert "later_filter" in codes(otr_core.review(FILES, **kept))
 
 
-def test_a_summary_that_does_not_say_when_it_looks_is_asked_about():
-    settings = QUESTION | {"prepare": STEPS, "covariates": ["hs_gpa", "grant"]}
+@pytest.mark.parametrize("column", ["grant", "term_gpa"])
+def test_a_covariate_whose_time_the_steps_leave_open_is_asked_about(column):
+    settings = QUESTION | {"prepare": STEPS, "covariates": ["hs_gpa", column]}
     review = otr_core.review(FILES, **answered(FILES, settings, "before"))
     assert len(review.study.table) == len(SCHOOL.table)
     with pytest.raises(InputError, match="known only after the decision"):

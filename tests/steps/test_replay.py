@@ -118,3 +118,17 @@ def test_the_command_line_takes_named_files_and_advises_the_latest_term(tmp_path
     last, advised = SCHOOL.table.query("term == '2025FA'"), pd.read_csv(out)
     assert list(advised.student_id) == list(last.student_id)
     assert list(advised.recommended) == list(otr_core.load_rule(rule).recommend(last).recommended)
+
+
+def test_a_new_term_s_file_is_stacked_with_the_others():
+    terms = {
+        str(term): rows for term, rows in SCHOOL.table.drop(columns="last_gpa").groupby("term")
+    }
+    *old, newest = terms
+    steps = [{"step": "stack", "others": old[1:]}, STEPS[2]]
+    question = QUESTION | {"outcome": "term_gpa", "covariates": ["last_gpa"], "evaluate": False}
+    rule = otr_core.fit({name: terms[name] for name in old}, prepare=steps, **question).rule
+    found = rule.prepare(terms, period=newest)
+    expected = SCHOOL.table.last_gpa[terms[newest].index]
+    pd.testing.assert_series_equal(found.last_gpa, expected, check_index=False)
+    assert len(rule.allocate(terms, {"Y": 5})) == (SCHOOL.table.term == "2025FA").sum()
