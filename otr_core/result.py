@@ -48,6 +48,11 @@ class Result(Fit):
             "better": study.spec.better,
             "method": self.rule.method,
             "reference": reference,
+            "population": self.adjustment.population,
+            "effect_on_treated": {
+                label: scale.contrast(effect)
+                for label, effect in self.adjustment.effects_on_treated().items()
+            },
             "arms": {label: scale.value(mean) for label, mean in means.items()},
             "contrasts": {
                 label: scale.contrast(mean - means[reference])

@@ -38,7 +38,7 @@ def lead(result: Fit) -> None:
     text.notice(tone(rule), *in_short(rule), title=rule.headline)
     if verdict and verdict.causal:
         key_figures(result, verdict)
-    if notes := [finding for finding in result.findings if finding.note not in rule.cautions]:
+    if notes := [finding for finding in result.findings if finding.severity != "serious"]:
         warnings = sum(finding.severity != "info" for finding in notes)
         label = f"Warnings to keep in mind ({warnings})" if warnings else "Notes on this fit"
         with st.expander(label, icon=":material/warning:" if warnings else ":material/info:"):

@@ -1,23 +1,34 @@
 """The adjustment for covariates. It precedes the choice of method, so a second one can reuse it."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
+import pandas as pd
+from msgspec import Struct
 
 from otr_core.basics.estimate import Estimate
 from otr_core.basics.run import Run
 from otr_core.evidence.arm_means import choice_mean, few_events
 from otr_core.evidence.overlap import Overlap, assess_overlap
+from otr_core.evidence.treated import effects_on_treated, mean_among, treated_have_matches
 from otr_core.findings import Finding
-from otr_core.findings.evidence import OutcomeUnseen
+from otr_core.findings.evidence import AboutTreated, NotComparable, OnlyComparable, OutcomeUnseen
+from otr_core.policy.population import Comparable, find_comparable
 from otr_core.policy.support import learned_bars, outcome_bars
 from otr_core.rules.stage import Bar
 from otr_core.scoring.crossfit import ScoredStudy, score_study
 from otr_core.scoring.supplied import BUILT_IN, Estimators
+from otr_core.tables.mapping import FEWEST_CLUSTERS
 from otr_core.tables.study import Study
 
 FEWEST_TO_LEARN = 2  # clusters at each stage, without which nothing can be cross-fitted
+
+
+class Population(Struct, frozen=True):
+    name: Literal["everyone", "comparable", "treated"]
+    rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +38,8 @@ class Adjustment:
     scored: tuple[ScoredStudy, ...]  # of all rows, then of ever fewer blocks, each on its own
     overlap: tuple[Overlap, ...]  # per stage
     learned_bars: tuple[tuple[Bar, ...], ...]
-    unseen: tuple[OutcomeUnseen, ...] = ()
+    notes: tuple[Finding, ...] = ()  # on whom the answer does not cover
+    untrimmed: "Adjustment | None" = None  # of everyone, if this is of the comparable people
 
     @property
     def whole(self) -> ScoredStudy:
@@ -36,11 +48,40 @@ class Adjustment:
     @property
     def findings(self) -> list[Finding]:
         found = [finding for overlap in self.overlap for finding in overlap.findings]
-        return [*found, *self.unseen, *few_events(self.whole.study)]
+        if self.population.name == "treated":
+            stage = self.whole.study.stages[0]
+            found.append(AboutTreated(stage.treatment, stage.arms[stage.reference]))
+        return [*found, *self.notes, *few_events(self.whole.study)]
+
+    @cached_property
+    def with_treated(self) -> ScoredStudy:
+        """The rows for an effect on those who took part: all, if that leaves few of them alone."""
+        everyone = (self.untrimmed or self).whole
+        return everyone if treated_have_matches(everyone) else self.whole
+
+    @property
+    def population(self) -> Population:
+        """Whom the arms' means are about."""
+        study = self.whole.study
+        if study.spec.population == "treated":
+            stage = self.with_treated.study.stages[0]
+            return Population("treated", int((stage.arm != stage.reference).sum()))
+        asked = study.spec.population == "comparable" and not self.overlap[0].fails
+        return Population("comparable" if self.untrimmed or asked else "everyone", len(study))
+
+    def effects_on_treated(self) -> dict[str, Estimate]:
+        """Empty with several decisions, or without overlap."""
+        if len(self.overlap) > 1 or self.overlap[0].fails:
+            return {}
+        return effects_on_treated(self.with_treated)
 
     def arm_means(self) -> dict[str, Estimate]:
-        """With one decision: the mean response had everyone got each arm."""
-        whole, arms = self.whole, self.whole.study.stages[0].arms
+        """With one decision: the mean response had all of the population got each arm."""
+        whole, stage = self.whole, self.whole.study.stages[0]
+        arms = stage.arms
+        if self.population.name == "treated":
+            takers = [arm for arm in range(len(arms)) if arm != stage.reference]
+            return {name: mean_among(self.with_treated, takers, at) for at, name in enumerate(arms)}
         scores = whole.last.doubly_robust
         return {label: choice_mean(whole, [at], scores[:, at]) for at, label in enumerate(arms)}
 
@@ -53,6 +94,45 @@ class Adjustment:
 
 def adjust(
     study: Study, earlier: Adjustment | None, run: Run, estimators: Estimators = BUILT_IN
+) -> Adjustment:
+    """For everyone; or, if asked or if overlap fails, for the people who can be compared."""
+    before = earlier and (earlier.untrimmed or earlier)
+    everyone, wanted = _adjust(study, before, run.part(0, 0.9), estimators), study.spec.population
+    needed = everyone.overlap[0].fails and wanted != "everyone"
+    if len(study.stages) > 1 or not (needed or wanted == "comparable"):
+        return everyone
+    study, run = everyone.whole.study, run.part(0.9, 1)
+    found = find_comparable(study.stages[0], everyone.whole.propensities[0], run.part(0, 0))
+    if found is None or found.inside.all() or not _can_be_split(study.take(found.inside)):
+        return everyone
+    # Fitted afresh: the few who can be compared had little say in the models of everyone.
+    trimmed = _adjust(_only(study, found), earlier, run, estimators)
+    if trimmed.overlap[0].fails:
+        return everyone
+    only = OnlyComparable(study.stages[0].treatment, found.description, len(trimmed.whole.study))
+    bars = (found.confined(trimmed.learned_bars[0]),)
+    return replace(trimmed, learned_bars=bars, notes=(only, *trimmed.notes), untrimmed=everyone)
+
+
+def _can_be_split(study: Study) -> bool:
+    clusters = len(np.unique(study.units.cluster))
+    return clusters >= max(FEWEST_CLUSTERS, 2 * study.spec.folds) and _can_learn(study)
+
+
+def _only(study: Study, comparable: Comparable) -> Study:
+    outside = np.sort(study.units.row[~comparable.inside])
+    inside, why = study.take(comparable.inside), NotComparable(len(outside))
+    rows = pd.DataFrame({"row": study.whole.table.row_numbers(outside), "reason": why.reason})
+    return replace(
+        inside,
+        stages=tuple(replace(stage, bars=stage.bars + comparable.bars) for stage in inside.stages),
+        excluded=pd.concat([study.excluded, rows], ignore_index=True),
+        left_out=(*study.left_out, why),
+    )
+
+
+def _adjust(
+    study: Study, earlier: Adjustment | None, run: Run, estimators: Estimators
 ) -> Adjustment:
     spec = study.spec
     # Dealt out by the path through the arms, so that every block sees every arm it can.

@@ -23,6 +23,7 @@ from otr_core.evidence.survival import survival_curves
 from otr_core.findings import Finding
 from otr_core.findings.rule import ArmClosed, Kept
 from otr_core.policy.backward import arm_capacity, arm_costs
+from otr_core.policy.population import OUTSIDE
 from otr_core.policy.single_arm import single_arm_stage
 from otr_core.rules.rule import Rule
 from otr_core.rules.stage import Decision
@@ -92,10 +93,11 @@ class Fit:
         found += [Kept(note) for stage in self.rule.stages for note in stage.model.notes]
         found += self.groups.findings if self.groups else ()
         for stage in self.rule.stages:
-            for bar in (bar for bar in stage.bars if bar.learned):
+            for bar in (bar for bar in stage.bars if bar.learned and bar.reason != OUTSIDE):
                 columns = tuple(dict.fromkeys(condition.column for condition in bar.when))
                 found.append(ArmClosed(stage.arms[bar.arm], bar.reason, columns))
-        return tuple(sorted(found, key=lambda f: ("serious", "warning", "info").index(f.severity)))
+        once = {finding.message: finding for finding in found}.values()
+        return tuple(sorted(once, key=lambda f: ("serious", "warning", "info").index(f.severity)))
 
     def arm_means(self) -> dict[str, Estimate]:
         """The mean response had everyone got one arm, or one sequence; from all rows."""

@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from otr_core import __version__
 from otr_core.analysis.adjustment import Adjustment, adjust
+from otr_core.analysis.cautions import with_cautions
 from otr_core.analysis.fit import Fit
 from otr_core.basics.errors import InputError
 from otr_core.basics.run import Progress, Run
@@ -78,7 +79,7 @@ def run(
         }
         result = _conclude(adjustment, trials, work.part(0.97, 1, "Weighing the evidence"))
     work.part(1, 1, "Done").report(1)
-    return result
+    return with_cautions(result)
 
 
 Trial = tuple[Regime, HeldOut | None]
@@ -143,6 +144,7 @@ def _question_to_keep(study: Study) -> Spec:
         **dict.fromkeys(
             [
                 "propensity",
+                "population",
                 "group",
                 "subgroups",
                 "options",

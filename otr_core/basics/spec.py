@@ -49,6 +49,7 @@ class Spec(Settings, frozen=True, kw_only=True):
     measure: Literal["mean_time", "survival"] = "mean_time"
     reference: Label | None = None
     propensity: Propensity = None
+    population: Literal["everyone", "comparable", "treated"] | None = None
     rule_covariates: Names | None = None
     id: str | None = None
     cluster: str | None = None
@@ -146,7 +147,7 @@ class Spec(Settings, frozen=True, kw_only=True):
                 raise InputError(f"`{setting}` together with several `stages` is not supported.")
 
 
-UNSUPPORTED_WITH_STAGES = ("event", "costs", "capacity")
+UNSUPPORTED_WITH_STAGES = ("event", "costs", "capacity", "population")
 
 
 def as_steps(steps: Iterable[Step | Mapping[str, Any]]) -> tuple[Step, ...]:

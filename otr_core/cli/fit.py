@@ -22,6 +22,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "event": {"help": "the column that marks an event, when the outcome is a time"},
     "horizon": {"type": float},
     "propensity": {"choices": ["randomized"]},
+    "population": {"choices": ["everyone", "comparable", "treated"], "help": "whom it is about"},
     "rule_covariates": {"type": console.names, "help": "the covariates that the rule may use"},
     "subgroups": {"type": console.names, "help": "columns by which to show the benefit"},
     "id": {},

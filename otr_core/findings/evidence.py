@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from otr_core.basics.rounding import plain
 from otr_core.findings.base import LEAST_COUNT, Finding
+from otr_core.findings.study import LeftOut
 from otr_core.findings.words import at_stage, listed, people, sentence
 
 
@@ -68,6 +69,45 @@ class WeightsCapped(Finding, frozen=True):
 
     def shareable(self) -> Self:
         return replace(self, count=None) if (self.count or 0) < LEAST_COUNT else self
+
+
+class OnlyComparable(Finding, frozen=True):
+    code = "comparable_only"
+    treatment: tuple[str, ...]
+    description: str  # as the rule keeps it
+    count: int | None
+
+    @property
+    def message(self) -> str:
+        who = "those" if self.count is None else f"the {people(self.count)}"
+        return (
+            f"This answer is only for {who} who could have had any of the arms, namely where "
+            f"{self.description}. Everyone else nearly always got the same arm, so the rule gives "
+            "them no personalized advice."
+        )
+
+    def shareable(self) -> Self:
+        return replace(self, count=None)
+
+
+class NotComparable(LeftOut, frozen=True):
+    @property
+    def reason(self) -> str:
+        return "people like them nearly always got the same arm"
+
+
+class AboutTreated(Finding, frozen=True):
+    code = "about_treated"
+    severity = "info"
+    treatment: tuple[str, ...]
+    reference: str
+
+    @property
+    def message(self) -> str:
+        return (
+            "The arms' averages and differences are for those who took part: everyone who did not "
+            f"get “{self.reference}”. The rule and its test also cover those who did not take part."
+        )
 
 
 class FewEvents(Finding, frozen=True):

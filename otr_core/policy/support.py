@@ -36,7 +36,7 @@ def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...
         propensities.mean(0),
         affordable(features, np.arange(len(propensities)), run.rng("bars")),
     )
-    columns = _telling(features.take(some), propensities[some])
+    columns = telling_columns(features.take(some), propensities[some])
     features, encoder = features.select(columns), stage.encoder.select(stage.usable[columns])
     bars = []
     for arm, limit in enumerate(rarity_limits(propensities)):
@@ -44,7 +44,7 @@ def learned_bars(stage: Stage, propensities: Floats, run: Run) -> tuple[Bar, ...
         fewest = int(np.ceil(LEAST_EXPECTED / got.mean()))
         if (propensities[:, arm] < shares[arm] / 2).sum() < fewest / 2:
             continue
-        purity = Purity(np.c_[got, ~got][some].astype(np.float64), _likelihood, _shares)
+        purity = class_purity(np.c_[got, ~got][some].astype(np.float64))
         tree = grow(features.take(some), purity, DEPTH, fewest, 0.01 * got.mean(), run)
         for node in _empty_nodes(tree, features.values, got, limit):
             when = conditions_to(tree, encoder, node)
@@ -73,9 +73,9 @@ def outcome_bars(study: Study, run: Run) -> tuple[Bar, ...]:
         features = stage.features.take(rows).select(stage.usable)
         some = affordable(features, np.arange(len(rows)), run.rng("outcome bars"))
         counts = np.c_[got, ~got][some].astype(np.float64)
-        columns = _telling(features.take(some), counts)
+        columns = telling_columns(features.take(some), counts)
         features, encoder = features.select(columns), stage.encoder.select(stage.usable[columns])
-        purity = Purity(counts, _likelihood, _shares)
+        purity = class_purity(counts)
         tree = grow(features.take(some), purity, DEPTH, fewest, 0.01 * got.mean(), run)
         for node in _empty_nodes(tree, features.values, got, RARELY_SEEN * got.mean()):
             when = conditions_to(tree, encoder, node)
@@ -113,7 +113,7 @@ def _empty_nodes(tree: Trees, x: Floats, got: Bools, limit: float) -> Iterator[i
                 splits.append(node)
 
 
-def _telling(features: Features, propensities: Floats) -> Ints:
+def telling_columns(features: Features, propensities: Floats) -> Ints:
     """The columns of a wide table that say most about who got what."""
     if len(features.levels) <= MOST_TERMS:
         return np.arange(len(features.levels))
@@ -123,6 +123,11 @@ def _telling(features: Features, propensities: Floats) -> Ints:
     design = np.c_[design, np.abs(design) - np.abs(design).mean(0)]
     terms = strongest(design, propensities, np.ones(len(design)), MOST_TERMS)
     return np.unique(np.tile(basis.source, 2)[terms])
+
+
+def class_purity(classes: Floats) -> Purity:
+    """The log likelihood of one-hot `classes` (rows, classes)."""
+    return Purity(classes, _likelihood, _shares)
 
 
 def _shares(counts: Floats) -> Floats:

@@ -57,7 +57,8 @@ def verdict_sentences(rule: Rule, with_level: bool = True) -> list[str]:
     if verdict is None:
         return ["Nothing shows whether this rule does better than another."]
     if not verdict.causal:
-        return [caution.message for caution in rule.cautions] + ["Do not act on this rule."]
+        serious = [caution.message for caution in rule.cautions if caution.severity == "serious"]
+        return [*serious, "Do not act on this rule."]
     best = f"“{verdict.best_arm}” for everyone"
     if any(stage.seat_prices.any() for stage in rule.stages):
         best = f"“{verdict.best_arm}” for as many as possible, with scarce seats filled by lottery"

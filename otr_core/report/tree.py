@@ -61,7 +61,7 @@ def tree_sentences(rule: StageRule) -> list[str]:
         f"“{rule.arms[bar.arm]}” gives way to the next best arm for some: {bar.reason}."
         for bar in rule.bars
     )
-    return [*sentences, *exceptions] if leaves else []
+    return [*sentences, *dict.fromkeys(exceptions)] if leaves else []
 
 
 def hides_counts(rule: StageRule, least_count: int) -> bool:

@@ -48,7 +48,7 @@ class FittedRule(Struct, frozen=True, eq=False):
 
     @property
     def headline(self) -> str:
-        if self.method == "single_arm" and not self.cautions:
+        if self.method == "single_arm" and all(c.severity != "serious" for c in self.cautions):
             return "One choice for everyone, without personalizing"
         return self.verdict.headline if self.verdict else "Not tested on held-out people"
 

@@ -32,15 +32,29 @@ ANSWERED = {
     ),
     "hidden_rows": ("Rows that the sheet hides", {"use": "Use them", "skip": "Leave them out"}),
 }
+POPULATIONS = {
+    "everyone": "Everyone",
+    "comparable": "Those who could have had any of the arms",
+    "treated": "Those who took part",
+}
 
 
 def ask_refinements(form: Form, stages: list[Stage]) -> None:
     arms = [_arms(form, number, stage) for number, stage in enumerate(stages, 1)]
-    with _drawer(form, "Use only some rows", "filter_alt", "where"):
+    with _drawer(form, "Use only some rows", "filter_alt", "where", "population"):
         st.caption("Only the rows that meet all of these conditions are used.")
         given = _conditions(form, form.old.get("where", ()))
         form.new["where"] = condition_form(form.place("where"), form.table, form.names, given)
         form.need(is_finished(form.place("where"), form.new["where"]), "which rows to use")
+        if len(stages) == 1:
+            form.new["population"] = st.selectbox(
+                "Whom the answer is about",
+                list(POPULATIONS),
+                None,
+                format_func=POPULATIONS.__getitem__,
+                key=form.key("population", form.old.get("population")),
+                placeholder="Everyone, unless only some can be compared",
+            )
     with _drawer(
         form,
         "IDs, clusters, weights and the reference arm",
