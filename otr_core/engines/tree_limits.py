@@ -13,6 +13,7 @@ class Limits:
     grid: int | None = None  # the most bins per column
     work: float = 30.0  # estimated seconds; a longer search is coarsened before it starts
     seconds: float = 900.0  # by the clock
+    leaf_penalty: float = 0.0  # what each leaf after the first must add to the total reward
 
     def within(self, time_budget: float | None) -> "Limits":
         """Plan for a third of the budget, as estimates and machines vary."""

@@ -81,7 +81,8 @@ class _TreeSearch(Finding, frozen=True):
 
     @property
     def depth_chosen(self) -> str:
-        return " The depth was chosen by cross-validation." if self.cross_validated else ""
+        chosen = " The depth was chosen by cross-validation, and each leaf paid a small penalty."
+        return chosen if self.cross_validated else ""
 
 
 class ExactSearch(_TreeSearch, frozen=True):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from msgspec import Meta, structs
 
+from otr_core.basics.arrays import sums_by
 from otr_core.basics.run import Run
 from otr_core.engines.tree_limits import DEEPEST, Limits
 from otr_core.findings import Note
@@ -23,6 +24,7 @@ DEEPEST_CHOSEN = 3
 FOLDS = 5
 TRIAL_GRID = 32
 TRIAL_ROWS = 50_000
+LEAF_PENALTY = 0.35  # standard errors of the total difference between two arms
 
 
 class TreeOptions(Options, frozen=True):
@@ -47,17 +49,28 @@ class TreeOptions(Options, frozen=True):
 
 
 def exact_tree(scores: Scores, options: TreeOptions, run: Run) -> Model:
-    """Maximizes the weighted total of the doubly robust scores, less prices."""
+    """Maximizes the weighted total of the doubly robust scores, less prices.
+
+    Where the depth is chosen, so is the size: each leaf has to earn a penalty.
+    """
     from otr_core.engines.exact import find_tree
 
     rewards = scores.doubly_robust - scores.prices
     limits = Limits(options.depth or 0, options.min_leaf, work=WORK).within(options.time_budget)
     if options.depth is None:
         depth = _chosen_depth(scores, limits.part(0.25), run.part(0, 0.5))
-        limits, run = replace(limits.part(0.75), depth=depth), run.part(0.5, 1)
+        limits = replace(limits.part(0.75), depth=depth, leaf_penalty=_leaf_penalty(scores))
+        run = run.part(0.5, 1)
     found = find_tree(scores.features, rewards, scores.units.weight, limits, run)
     note = _note(found, limits, chosen=options.depth is None)
     return structs.replace(readable_tree(found.trees, scores), notes=(note,))
+
+
+def _leaf_penalty(scores: Scores) -> float:
+    """It grows with the root of the rows, as does what a split gains from noise."""
+    noise = (scores.doubly_robust - scores.predictions) * scores.units.weight[:, None]
+    by_cluster = sums_by(scores.units.cluster, noise, scores.units.cluster_count)
+    return LEAF_PENALTY * float(np.sqrt(2 * np.median((by_cluster**2).sum(0))))
 
 
 def _chosen_depth(scores: Scores, limits: Limits, run: Run) -> int:
@@ -79,6 +92,7 @@ def _chosen_depth(scores: Scores, limits: Limits, run: Run) -> int:
     for number in np.unique(fold):
         held, rest = np.flatnonzero(fold == number), fold != number
         training = features.take(rest), rewards[rest], units.weight[rest]
+        trial = replace(trial, leaf_penalty=_leaf_penalty(scores.take(rest)))
         quiet = run.part(number / FOLDS, number / FOLDS)
         for depth in range(DEEPEST_CHOSEN + 1):
             tree = find_tree(*training, replace(trial, depth=depth), quiet)

@@ -26,7 +26,7 @@ def all_splits(x, categories):
         yield from (left | blank for left in lefts)
 
 
-def brute_force(x, rewards, depth, min_leaf, categories=()):
+def brute_force(x, rewards, depth, min_leaf, categories=(), penalty=0.0):
     """The best total. Sets of rows are the bits of an integer."""
     splits = {sum(1 << int(i) for i in np.flatnonzero(s)) for s in all_splits(x, categories)}
 
@@ -36,7 +36,7 @@ def brute_force(x, rewards, depth, min_leaf, categories=()):
             return rewards[[i for i in range(len(x)) if rows >> i & 1]].sum(0).max()
         sides = {(rows & split, rows & ~split) for split in splits}
         totals = [
-            best(left, depth - 1) + best(right, depth - 1)
+            best(left, depth - 1) + best(right, depth - 1) - penalty
             for left, right in sides
             if min(left.bit_count(), right.bit_count()) >= min_leaf
         ]
@@ -74,11 +74,18 @@ def draw(seed, rows, kinds, arms, tied):
     return x, rewards.astype(float), [j for j, kind in enumerate(kinds) if kind == "category"]
 
 
-def check(x, rewards, depth, min_leaf, categories, weights=None):
-    tree = optimal_tree(x, rewards, depth, min_leaf, categories=categories, weights=weights)
+def net_reward(tree, penalty):
+    return tree.reward - penalty * np.count_nonzero(tree.trees.feature >= 0)
+
+
+def check(x, rewards, depth, min_leaf, categories, weights=None, penalty=0.0):
+    tree = optimal_tree(
+        x, rewards, depth, min_leaf, categories=categories, weights=weights, leaf_penalty=penalty
+    )
     weighted = rewards if weights is None else rewards * weights[:, None]
     assert tree.status == "exact"
-    assert tree.reward == pytest.approx(brute_force(x, weighted, depth, min_leaf, categories))
+    best = brute_force(x, weighted, depth, min_leaf, categories, penalty)
+    assert net_reward(tree, penalty) == pytest.approx(best)
     assert weighted[np.arange(len(x)), tree.predict(x)].sum() == pytest.approx(tree.reward)
     tree.trees.check(x.shape[1])
     assert max(map(len, tree.trees.paths().values())) <= depth
@@ -97,13 +104,16 @@ def check(x, rewards, depth, min_leaf, categories, weights=None):
     min_leaf=st.sampled_from([1, 2, 3, 5]),
     tied=st.booleans(),
     weighted=st.booleans(),
+    penalty=st.sampled_from([0, 0, 0.4, 1, 2.5]),
 )
-def test_equals_brute_force(search, seed, rows, kinds, arms, depth, min_leaf, tied, weighted):
+def test_equals_brute_force(
+    search, seed, rows, kinds, arms, depth, min_leaf, tied, weighted, penalty
+):
     x, rewards, categories = draw(seed, rows, kinds, arms, tied)
     weights = np.random.default_rng(seed).uniform(0.1, 3, rows) if weighted else None
     with pytest.MonkeyPatch.context() as patch:
         force(patch, search)
-        check(x, rewards, depth, min(min_leaf, rows), categories, weights)
+        check(x, rewards, depth, min(min_leaf, rows), categories, weights, penalty)
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -113,11 +123,14 @@ def test_pruning_searches_agree_with_exhaustive_ones_on_many_rows(seed):
     kinds = ["continuous", "ordinal", "continuous", "category"]
     x, rewards, categories = draw(seed, 450 if depth == 2 else 130, kinds, 2 + seed % 3, seed > 15)
     x = np.round(x, 2 if depth == 2 else 1)
-    totals = []
+    totals, penalty = [], [0, 0, 2, 4, 7][seed % 5]
     for search in SEARCHES:
         with pytest.MonkeyPatch.context() as patch:
             force(patch, search)
-            totals.append(optimal_tree(x, rewards, depth, min_leaf, categories=categories).reward)
+            tree = optimal_tree(
+                x, rewards, depth, min_leaf, categories=categories, leaf_penalty=penalty
+            )
+            totals.append(net_reward(tree, penalty))
     assert totals == pytest.approx([totals[0]] * 3)
 
 

@@ -60,3 +60,11 @@ def test_a_leaf_limit_above_the_table_gives_one_leaf():
 def test_refuses_a_depth_that_it_cannot_search():
     with pytest.raises(InputError, match="depth"):
         learn(trial(), options={"depth": 5})
+
+
+def test_spare_leaves_are_not_spent_on_noise():
+    table = trial(900, effect=0)
+    table["y"] += np.where(table.age > 50, 3 * np.sign(table.score), -0.7) * (table.arm == "b")
+    chosen, free = learn(table), learn(table, options={"depth": 2})
+    assert depth(chosen) == 2
+    assert [len(fit.trees[0].leaves) for fit in (chosen, free)] == [3, 4]

@@ -23,6 +23,7 @@ def optimal_tree(
     *,
     weights: ArrayLike | None = None,
     categories: Iterable[int] = (),
+    leaf_penalty: float = 0.0,
     grid: int | None = None,
     time_budget: float | None = None,
     progress: Progress | None = None,
@@ -32,6 +33,7 @@ def optimal_tree(
     `x` is (rows, columns), with NaN for a blank, and `rewards` is (rows, arms). Every leaf holds
     at least `min_leaf` rows and earns their rewards under one arm, times their `weights`.
     `categories` lists the columns that hold level codes 0, 1, …; they are split into sets.
+    Each leaf costs `leaf_penalty`, in the units of that total; the result's `reward` is before it.
 
     A search estimated at over 30 seconds, or a third of `time_budget`, is coarsened, and the
     result's `status` says so. `grid` asks for at most that many quantile bins per column anyway.
@@ -41,7 +43,10 @@ def optimal_tree(
         inputs.whole_number("depth", depth, 1, DEEPEST),
         inputs.whole_number("min_leaf", min_leaf, 1),
         None if grid is None else inputs.whole_number("grid", grid, 2),
+        leaf_penalty=leaf_penalty,
     )
+    if not (isinstance(leaf_penalty, Real) and leaf_penalty >= 0):
+        raise InputError(f"leaf_penalty must be a number of 0 or more, not {leaf_penalty!r}.")
     if time_budget is not None and not (isinstance(time_budget, Real) and time_budget > 0):
         raise InputError(f"time_budget must be a positive number of seconds, not {time_budget!r}.")
     features, gains, weight = inputs.training_data(x, rewards, weights, categories)

@@ -73,7 +73,7 @@ def work(rows: float, sizes: Ints, arms: int) -> float:
 def solve(
     problem: Problem, depth: int, min_leaf: int, cap: float, pace: Pace, expected: float
 ) -> Split:
-    bins, sizes, losses = problem
+    bins, sizes, losses, penalty = problem
     (rows, views), cells = bins.shape, stacked(losses)
     block_rows = int(0.6 * (rows / losses.shape[1]) ** 0.5) + 1
     narrow = 4 * block_rows  # for wider ranges of first cuts, reading blocks gains too little
@@ -111,7 +111,7 @@ def solve(
             best = min(found)
             to_beat = best.loss + (best.view > start)  # an earlier view wins a tie
             loss, view, cut = pace.call(
-                _search, layout, scratch, start, stop, min_leaf, to_beat, narrow
+                _search, layout, scratch, start, stop, min_leaf, penalty, to_beat, narrow
             )
             if view >= 0:
                 found.append(Split(loss, view, int(bins[layout.order[view, cut - 1], view])))
@@ -160,6 +160,7 @@ def _search(
     start: int,
     stop: int,
     min_leaf: int,
+    penalty: float,
     best: float,
     narrow_rows: int,
 ) -> tuple[float, int, int]:
@@ -178,8 +179,8 @@ def _search(
                 continue
             split_left = split_right = np.inf
             for view in range(views):
-                split_left = lower(split_left, floors[top, 0, view])
-                split_right = lower(split_right, floors[top, 1, view])
+                split_left = lower(split_left, floors[top, 0, view] + penalty)
+                split_right = lower(split_right, floors[top, 1, view] + penalty)
                 for side in range(2):
                     floors[top + 1, side, view] = floors[top, side, view]
             left, right = lower(split_left, leaves[0, low]), lower(split_right, leaves[1, high - 1])
@@ -203,8 +204,9 @@ def _search(
                         floors[slot, side, view] = floors[top + side, side, view]
                 else:  # a leaf may be short of as many rows as other cuts in the range would add
                     needed -= cut - cuts[low] if side else cuts[high - 1] - cut
-                cap, exactly = best - (left if turn == 1 else other), solving or narrow
+                cap, exactly = best - penalty - (left if turn == 1 else other), solving or narrow
                 split = _best_side(layout, scratch, root, cut, side, needed, slot, cap, exactly)
+                split += penalty
                 loss = lower(split, leaves[side, middle])
                 total = lower(split + other, loss + other_split)
                 if turn and total >= best:

@@ -17,9 +17,10 @@ class Problem(NamedTuple):
     bins: Codes  # (rows, views)
     sizes: Ints  # (views,) how many bins each has
     losses: Floats  # (rows, arms) see `whole_losses`
+    leaf_penalty: float = 0.0  # added to the loss for each leaf after the first; a whole number
 
     def take(self, rows: Ints) -> "Problem":
-        return Problem(self.bins.take(rows, 0), self.sizes, self.losses.take(rows, 0))
+        return self._replace(bins=self.bins.take(rows, 0), losses=self.losses.take(rows, 0))
 
     def leaf_loss(self) -> float:
         return float(np.einsum("ra->a", self.losses).min())
@@ -33,8 +34,8 @@ class Split(NamedTuple):
     bin: int = 0  # the last that goes left
 
 
-def whole_losses(rewards: Floats) -> Floats:
-    """What each arm loses against the row's best, scaled up and rounded to whole numbers.
+def whole_losses(rewards: Floats, leaf_penalty: float) -> tuple[Floats, float]:
+    """What each arm loses against the row's best, and the penalty, scaled up to whole numbers.
 
     Losses are never negative, so a tree's best loss on some rows bounds its loss on more. Whole
     numbers that total under 2**50 add up exactly in any order: ties are true ties, and the tree
@@ -45,8 +46,11 @@ def whole_losses(rewards: Floats) -> Floats:
         np.maximum(best, arm, out=best)
     losses = np.subtract(best[:, None], rewards, order="C")
     # No best tree takes a loss above a single leaf's, so a huge penalty need not cost precision.
-    np.minimum(losses, 2 * np.einsum("ra->a", losses).min(), out=losses)
-    return np.rint(np.ldexp(losses, 50 - np.frexp(losses.sum())[1]))
+    one_leaf = np.einsum("ra->a", losses).min()
+    np.minimum(losses, 2 * one_leaf, out=losses)
+    exponent = 50 - np.frexp(losses.sum())[1]
+    penalty = np.rint(np.ldexp(float(min(leaf_penalty, one_leaf)), exponent))
+    return np.rint(np.ldexp(losses, exponent)), float(penalty)
 
 
 def stacked(columns: Floats) -> Floats:

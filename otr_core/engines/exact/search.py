@@ -46,10 +46,12 @@ def best_split(problem: Problem, depth: int, min_leaf: int, cap: float, pace: Pa
     unless a shallower tree does as well.
     """
     rows, arms = problem.losses.shape
-    if cap <= 0 or rows < 2 * max(min_leaf, 1):
+    if cap <= problem.leaf_penalty or rows < 2 * max(min_leaf, 1):
         return Split(cap)
     expected, solve = fastest(rows, problem.sizes, arms, depth, min_leaf)
-    return solve(problem, depth, min_leaf, cap, pace, expected)
+    # The first split's penalty is paid here; each search pays for those beneath it.
+    found = solve(problem, depth, min_leaf, cap - problem.leaf_penalty, pace, expected)
+    return found._replace(loss=found.loss + problem.leaf_penalty)
 
 
 class Range(NamedTuple):

@@ -44,14 +44,14 @@ def find_tree(
 ) -> OptimalTree:
     """`optimal_tree` on inputs known to be sound, with positive weights."""
     began, weighted = time.monotonic(), rewards * weights[:, None]
-    columns, losses = ranked(features, run), whole_losses(weighted)
+    columns, (losses, penalty) = ranked(features, run), whole_losses(weighted, limits.leaf_penalty)
     question = columns, rewards.shape[1], limits.depth, limits.min_leaf, limits.grid
     allowance, deadline, in_time = limits.work, began + 0.9 * limits.seconds, True
     while True:
         plan = choose(*question, allowance)
         pace = Pace(run, plan.work, 2 * limits.work, deadline)
         try:
-            shape, members = _grow(features, columns, losses, limits, plan, pace)
+            shape, members = _grow(features, columns, losses, penalty, limits, plan, pace)
             break
         except TooMuchWork:
             allowance = plan.work / 8
@@ -78,12 +78,14 @@ def _grow(
     features: Features,
     columns: list[Column],
     losses: Floats,
+    penalty: float,
     limits: Limits,
     plan: Plan,
     pace: Pace,
 ) -> tuple[Trees, list[Ints]]:
     """Searches return only a first split. Searching each side again costs little beside that."""
     whole, column_of = as_problem(columns, plan.grid, losses)
+    whole = whole._replace(leaf_penalty=penalty)
 
     def divide(rows: Ints, level: int) -> tuple[int, Bools] | None:
         if level == limits.depth or not column_of:

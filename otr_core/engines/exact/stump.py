@@ -17,7 +17,7 @@ def work(rows: float, sizes: Ints, arms: int) -> float:
 def solve(
     problem: Problem, depth: int, min_leaf: int, cap: float, pace: Pace, expected: float
 ) -> Split:
-    bins, sizes, losses = problem
+    bins, sizes, losses, _ = problem
     cells, best, most = stacked(losses), Split(cap), int(sizes.max())
     step = min(max(BINS_AT_ONCE // most, 1), len(sizes))
     for start in range(0, len(sizes), step):

@@ -41,6 +41,7 @@ class Sums(NamedTuple):
     singles: Floats  # (lanes, cuts) left of one cut
     pairs: Floats  # (cuts, lanes, cuts) left of both
     min_leaf: int
+    leaf_penalty: float
 
 
 class Histogram(NamedTuple):
@@ -81,7 +82,7 @@ def _histogram_work(rows: float, views: int, cuts: int, arms: int, depth: int) -
 def solve(
     problem: Problem, depth: int, min_leaf: int, cap: float, pace: Pace, expected: float
 ) -> Split:
-    bins, sizes, losses = problem
+    bins, sizes, losses, penalty = problem
     (rows, views), arms = bins.shape, losses.shape[1]
     cells = stacked(losses[:, 1:] - losses[:, :1])
     slots = np.concatenate([[0], sizes.cumsum()])
@@ -107,7 +108,7 @@ def solve(
 
         pace.share(fill_pairs, pair_work)
 
-    sums = Sums(totals, np.zeros(pairs.shape[1:]), pairs, needed)
+    sums = Sums(totals, np.zeros(pairs.shape[1:]), pairs, needed, penalty)
     # The least loss on each of the four sides of two cuts: as a leaf, and then with one more split.
     least = np.zeros((cuts, 4, cuts + WIDTH))
     pace.call(_as_leaves, sums, least)
@@ -275,7 +276,7 @@ def _improve(least: Floats, one: int, two: int, losses: Four) -> None:
 @entry
 def _as_leaves(sums: Sums, least: Floats) -> None:
     """Fill in `sums.singles`, and `least` with the loss of each side as a leaf."""
-    totals, singles, pairs, min_leaf = sums
+    totals, singles, pairs, min_leaf, _ = sums
     for one in range(len(pairs)):
         for lane in range(len(singles)):
             singles[lane, one] = pairs[one, lane, one]
@@ -314,12 +315,13 @@ def _eight(
 @helper
 def _scan(sums: Sums, one: int, two: int, row: Floats, corners: Floats, least: Floats) -> None:
     """Try every later cut with these two. `row` has the sums left of all three."""
-    totals, singles, pairs, min_leaf = sums
+    totals, singles, pairs, min_leaf, penalty = sums
     for lane in range(len(totals) - (min_leaf == 0)):
         both, first, second = pairs[one, lane, two], singles[lane, one], singles[lane, two]
         corners[lane, 0], corners[lane, 1], corners[lane, 2] = both, first - both, second - both
         corners[lane, 3] = totals[lane] - first - second + both
     best = repeat(np.inf), repeat(np.inf), repeat(np.inf), repeat(np.inf)
+    charge = repeat(penalty)
     for three in range(two + 1, len(pairs), WIDTH):
         # The four sides of the first two cuts, left and right of the third.
         left = right = repeat(0), repeat(0), repeat(0), repeat(0)
@@ -331,6 +333,8 @@ def _scan(sums: Sums, one: int, two: int, row: Floats, corners: Floats, least: F
             left = _if_enough(left, part, repeat(min_leaf))
             right = _if_enough(right, rest, repeat(min_leaf))
         (a, b, c, d), (e, f, g, h) = left, right
+        # Each pair of leaves below holds just one of these four, and so pays the penalty once.
+        a, d, f, g = a + charge, d + charge, f + charge, g + charge
         best = _lower(best, (a + e, b + f, c + g, d + h))  # the third cut asked last
         _improve(least, one, three, (a + b, e + f, c + d, g + h))  # the second
         _improve(least, two, three, (a + c, e + g, b + d, f + h))  # the first
@@ -356,8 +360,8 @@ def _best_first_cut(sums: Sums, least: Floats, sides: Floats) -> tuple[float, in
     for one in range(cuts):
         left, right = sides[0, one], sides[1, one]
         for two in range(one + 1, cuts):
-            a, b = least[one, 0, two], least[one, 1, two]
-            c, d = least[one, 2, two], least[one, 3, two]
+            a, b = least[one, 0, two] + sums.leaf_penalty, least[one, 1, two]
+            c, d = least[one, 2, two], least[one, 3, two] + sums.leaf_penalty
             left, right = lower(left, a + b), lower(right, c + d)
             sides[0, two], sides[1, two] = lower(sides[0, two], a + c), lower(sides[1, two], b + d)
         if left + right < best:
