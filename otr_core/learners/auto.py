@@ -1,18 +1,23 @@
-"""The default method: a blend of outcome models, weighted by how well they predict effects."""
+"""The default method: outcome models for a few sharp effects, and a prior for many small ones."""
 
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from otr_core.basics.arrays import Floats
 from otr_core.basics.run import Run
 from otr_core.engines.boosting import boost, held_out
 from otr_core.engines.grower import Binned
 from otr_core.engines.losses import RLoss, best_constant
+from otr_core.engines.screening import MOST_CELLS
+from otr_core.learners.dense.effects import Dense, fit_dense, most_columns
 from otr_core.learners.method import Method, Options
 from otr_core.rules.linear import Linear
-from otr_core.rules.model import Model, Part
+from otr_core.rules.model import Model, Part, Predictor
+from otr_core.rules.trees import Trees
 from otr_core.scoring.ensemble.members import FEWEST_ROWS_TO_BOOST, PRIOR, Library
+from otr_core.scoring.ensemble.problem import Problem
 from otr_core.scoring.ensemble.stacking import blend
 from otr_core.scoring.nuisances import member_predictions
 from otr_core.scoring.scores import Scores
@@ -23,6 +28,8 @@ RESPONSE_SHARE = 0.3
 TRUST = 0.5
 LEAST_SHARE = 0.1
 MOST_CORRECTED_ROWS = 200_000
+SMALL_EFFECTS = "Many small effects"
+FEWEST_ROWS_FOR_SMALL_EFFECTS = 30
 
 
 def learn(scores: Scores, options: Options, run: Run) -> Model:
@@ -38,8 +45,52 @@ def learn(scores: Scores, options: Options, run: Run) -> Model:
             weight = merged[id(part)].weight if id(part) in merged else 0.0
             merged[id(part)] = Part(part.predictor, weight + share * part.weight, part.name)
     blended = Model(scores.arms, tuple(merged.values()))
+    if (
+        scores.arms > 1
+        and library.problem.basis.width
+        and len(scores.arm) >= FEWEST_ROWS_FOR_SMALL_EFFECTS
+    ):
+        predictions = sum(share * members[name] for name, share in shares.items())
+        dense = fit_dense(*small_effects_input(library, loss, np.asarray(predictions), run))
+        blended = _with_small_effects(blended, dense, library)
     corrections = _corrections(scores, blended, loss, library.spread, run.part(0.8, 1))
     return Model(scores.arms, blended.parts + corrections)
+
+
+def small_effects_input(
+    library: Library, loss: RLoss, predictions: Floats, run: Run
+) -> tuple[Problem, RLoss, Floats]:
+    """What `fit_dense` takes, on as many rows as it can afford."""
+    problem = library.problem
+    slopes = min(2 * problem.basis.width, most_columns(problem.arms)) * (problem.arms - 1)
+    few = run.rng("small effects").random(len(problem)) * len(problem) * slopes < MOST_CELLS
+    loss = loss.take(rows := library.rows[few])
+    loss = replace(loss, target=loss.target / library.spread)
+    return problem.take(few), loss, predictions[rows] / library.spread
+
+
+def _with_small_effects(model: Model, dense: Dense, library: Library) -> Model:
+    """The model's arms are drawn toward their mean as far as it is not trusted."""
+    problem, trust = library.problem, dense.trust
+    usual = np.bincount(problem.arm, problem.weight, problem.arms) / problem.weight.sum()
+    mixing = trust * np.eye(problem.arms) + (1 - trust) * usual[:, None]
+    parts = [
+        structs.replace(part, predictor=_mixed(part.predictor, mixing)) for part in model.parts
+    ]
+    # A part's weight is what the user is told of its importance, so here it carries the distrust.
+    odds = float(np.clip((1 - trust) / max(trust, 0.01), 0.01, 99))
+    small = Part(
+        _mixed(dense.effects, np.eye(problem.arms) / odds), odds * library.spread, SMALL_EFFECTS
+    )
+    return Model(model.arms, (*parts, small))
+
+
+def _mixed(predictor: Predictor, mixing: Floats) -> Predictor:
+    """With its outputs multiplied by `mixing`, before any link. One that all arms share stays."""
+    names = ["values"] if isinstance(predictor, Trees) else ["coefficients", "intercepts"]
+    if getattr(predictor, names[0]).shape[1] == 1:
+        return predictor
+    return structs.replace(predictor, **{name: getattr(predictor, name) @ mixing for name in names})
 
 
 def _shares(
