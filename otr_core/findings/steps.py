@@ -18,10 +18,8 @@ class Unmatched(Finding, frozen=True, tag=True):
 
     @property
     def message(self) -> str:
-        return (
-            f"{rows_are(self.count)} in “{self.table}” without a match in “{self.other}”: "
-            f"{self.effect}."
-        )
+        rows = rows_are(self.count).lower()
+        return f"In “{self.table}”, {rows} not found in “{self.other}”: {self.effect}."
 
     def shareable(self) -> Self:
         return replace(self, count=None)

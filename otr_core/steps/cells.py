@@ -90,7 +90,7 @@ def yes_or_no(answers: Floats) -> Any:
 
 def taken(column: pd.Series, rows: Ints) -> Any:
     """The cells at these positions; blank at −1. Long IDs are not blurred into floats."""
-    if column.dtype.kind in "iu" and (rows < 0).any() and column.abs().max() >= 2**53:
+    if column.dtype.kind in "iu" and (rows < 0).any() and (column.abs() >= 2**53).any():
         column = column.astype("str")
     return column.array.take(rows, allow_fill=True)
 

@@ -40,7 +40,7 @@ def join(step: Join, table: Table, other: Table) -> Applied:
     wider = with_columns(table, {new: taken(other.column(old), rows) for old, new in names.items()})
     origin = described_as(wider.origin, other.origin, {new: old for old, new in names.items()})
     lone = np.flatnonzero(rows < 0)
-    remark = Unmatched(step.table or "", step.other, len(lone), "its columns are blank for them")
+    remark = Unmatched(step.table or "", step.other, len(lone), "the new columns are blank there")
     return Applied(
         replace(wider, origin=origin),
         structs.replace(step, columns=names),

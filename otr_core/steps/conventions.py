@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from otr_core.columns import Origin, Table, infer_kind, numbers_or_faults
+from otr_core.basics.errors import InputError
+from otr_core.columns import Origin, Table, certain_kind, numbers_or_faults
 from otr_core.steps.cells import as_dates, with_columns
 
 
@@ -59,7 +60,12 @@ def _settled(table: Table, names: list[str]) -> tuple[Table, bool]:
     is_whole = True
     for name in names:
         column = table.column(name)
-        if column.dtype.kind != "O" or (kind := infer_kind(column, table.origin)) == "category":
+        try:
+            kind = certain_kind(column, table.origin) if column.dtype.kind == "O" else "category"
+        except InputError:  # it is asked about if it is used
+            is_whole = False
+            continue
+        if kind == "category":
             continue
         values, unreadable = numbers_or_faults(column, kind, table.origin)
         if unreadable.any():

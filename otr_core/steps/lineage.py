@@ -170,8 +170,12 @@ def traced(steps: Sequence[Step]) -> tuple[dict[str, Trace], list[tuple[str, Tra
     for step in steps:
         own = tables.setdefault(step.table, {})
         known = tables.get(other_table(step) or step.table, {})
-        if isinstance(step, kinds.Keep):
-            filters += [(name, own.get(name, Trace())) for name in tested(step.when)]
+        if isinstance(step, kinds.Keep | kinds.AppearsNext):
+            conditions = step.when if isinstance(step, kinds.Keep) else step.unless
+            filters += [(name, own.get(name, Trace())) for name in tested(conditions)]
+        if isinstance(step, kinds.TimeToEvent):
+            for name in (*names_of(step.dates), step.last_seen):
+                own[name] = own.get(name, Trace())._replace(later=True)
         for name in step.others if isinstance(step, kinds.Stack) else ():
             own |= {n: t for n, t in tables.get(name, {}).items() if t.later or n not in own}
         found = {name: _trace(step, name, sources, known) for name, sources in made(step).items()}

@@ -211,7 +211,7 @@ def summarize_other(step: Summarize, table: Table, other: Table, replaying: bool
     columns = {n: cells.taken(pd.Series(v), place) for n, v in groups.columns(asked).items()}
     wider = cells.with_columns(table, columns)
     stray = np.flatnonzero(~is_used)
-    remark = Unmatched(name, step.table or "", len(stray), "they are not used")
+    remark = Unmatched(name, step.table or "", len(stray), "such rows are not used")
     return Applied(
         replace(wider, origin=described_as(wider.origin, other.origin, _copied(asked))),
         structs.replace(step, values=tuple(asked)),

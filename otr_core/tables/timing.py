@@ -77,7 +77,9 @@ class Timeline:
             if own in trace.sources:
                 return f"it is worked out from “{own}”, which does not come before the decision"
         said = (self.said.get(own, "before") for own in (name, *trace.sources, *trace.unsure))
-        if not stage and (trace.later or any(when != "before" for when in said)):
+        is_later = trace.later or any(self.traces.get(own, Trace()).later for own in trace.sources)
+        is_later |= stage is None and bool(self.steps) and name in map(self.source.name, later)
+        if not stage and (is_later or any(when != "before" for when in said)):
             return "it is known only after the decision"
         return None
 

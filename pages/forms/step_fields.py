@@ -37,12 +37,13 @@ class Fields:
     def one_of(
         self, label: str, field: str, options: Sequence[str], required: bool = True
     ) -> str | None:
-        was = self.old.get(field)
+        was, key = self.old.get(field), f"{self.key} {field}"
+        st.session_state.setdefault(key, was if was in options else None)  # so it can be cleared
         chosen = st.selectbox(
             label,
             options,
-            options.index(was) if was in options else None,
-            key=f"{self.key} {field}",
+            None,
+            key=key,
             placeholder="Choose one" if required else "None",
         )
         return self.put(field, chosen, required)

@@ -38,6 +38,8 @@ def is_called_for(bench: Bench) -> bool:
 def steps_form(bench: Bench) -> None:
     worked = bench.worked
     _done(worked)
+    if bench.problem:
+        text.notice("warning", "These files do not allow all of the steps you had.", bench.problem)
     with st.container(horizontal=True):
         for label, icon, steps, offered in (
             ("Undo the last step", "undo", worked.steps[:-1], worked.steps),
@@ -146,8 +148,8 @@ def _new_step(bench: Bench) -> None:
     names, key = list(worked.tables), f"draft {number}"
     titles = [title for title, (*_, two) in FORMS.items() if len(names) > 1 or not two]
     with st.container(horizontal=True):
-        start = titles.index(draft["title"]) if draft.get("title") in titles else None
-        title = st.selectbox("Add a step", titles, start, key=key, placeholder="Choose a kind")
+        st.session_state.setdefault(key, draft["title"] if draft.get("title") in titles else None)
+        title = st.selectbox("Add a step", titles, None, key=key, placeholder="Choose a kind")
         name = draft["table"] if draft.get("table") in names else worked.name
         if title is not None and len(names) > 1:
             name = st.selectbox("To the table", names, names.index(name), key=f"{key} table")

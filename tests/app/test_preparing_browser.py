@@ -37,7 +37,7 @@ def test_three_exports_become_a_rule_that_reads_raw_files(serve, browser_page, t
     user.choose("Treatment", "tutoring")
     user.choose("Outcome", "stayed")
     user.tick("Good: we want more of it")
-    user.choose("Covariates", *COVARIATES[:3])
+    user.choose("Covariates", *COVARIATES[:2])
     user.sees("cannot be known")
     steps = json.loads(user.download("Save these settings", mine / "s.json").read_bytes())[
         "prepare"

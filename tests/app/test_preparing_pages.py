@@ -55,6 +55,9 @@ def test_a_step_is_previewed_added_undone_and_redone(app, words, turn_to):
     assert "last lab" not in table(app) and "prepare" not in app.session_state["visit"].settings
     labelled(app.button, "Redo").click().run()
     assert "last lab" in table(app)
+    app.file_uploader[1].upload("visits.csv", VISITS.replace(b"lab", b"test")).run()
+    assert "no column “lab”" in words(app) and "last lab" not in table(app)
+    assert "last lab" in table(app.file_uploader[1].upload("visits.csv", VISITS).run())
 
 
 def test_a_join_that_would_repeat_people_is_stopped(app, words):

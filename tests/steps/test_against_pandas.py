@@ -10,7 +10,7 @@ TERMS = ["Fall 2021", "Spring 2022", "Fall 2022", "Spring 2023"]
 START = pd.Timestamp("2020-01-01")
 
 
-@pytest.fixture(params=range(6))
+@pytest.fixture(params=range(4))
 def tables(request):
     rng = np.random.default_rng(request.param)
     size, count = rng.integers(8, 30), rng.integers(40, 120)

@@ -165,3 +165,25 @@ def test_where_a_persons_visits_conflict_the_user_says_which_counts():
     table = pd.concat(visits, ignore_index=True)
     study = otr_core.review(table, **answered(table, TRIAL | {"id": "id"}, "month 6")).study
     assert np.allclose(study.table[["y", "score", "age"]], people[["y", "score", "age"]])
+
+
+def test_a_join_settles_no_cell_that_its_own_file_leaves_open():
+    a = pd.DataFrame({"id": [1, 2, 3], "ticked": ["1,2", "2,3", "1"]})
+    b = read_table(b"id,z,seen\n1,0.5,01/02/2024\n2,1.5,01/03/2024\n")
+    assert list(prepare({"a": a, "b": b}, [JOIN]).ticked) == list(a.ticked) == ["1,2", "2,3", "1"]
+
+
+def test_an_event_s_date_and_the_outcome_itself_come_after_the_decision():
+    start = pd.Timestamp("2024-01-01")
+    table = trial().assign(start=start, seen=start + pd.to_timedelta(np.arange(1, 301), "D"))
+    table["died"] = table.seen.where(table.y < 0)
+    dates = {"start": "start", "dates": "died", "last_seen": "seen"}
+    steps = [
+        {"step": "elapsed", "name": "followed", "start": "start", "end": "seen"},
+        {"step": "time_to_event", "name": "days", "event": "dead", **dates},
+    ]
+    with pytest.raises(InputError, match="“followed” cannot be used for a covariate"):
+        otr_core.review(table, **TRIAL | {"covariates": ["followed"]}, prepare=steps)
+    high = {"step": "keep", "when": [{"column": "y", "test": ">", "value": 0}]}
+    with pytest.raises(OpenQuestions, match="chosen by “y”, which comes after"):
+        otr_core.review(table, **TRIAL, prepare=[high])
