@@ -8,7 +8,8 @@ import numpy as np
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.run import Run
 from otr_core.evidence.deciders import Decider
-from otr_core.policy.backward import arm_capacity, arm_costs
+from otr_core.policy.backward import arm_costs, stage_capacity
+from otr_core.rules.programs import Capacity
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.tables.study import NOT_REACHED, Study
 
@@ -42,7 +43,7 @@ def fixed_choices(scored: ScoredStudy, deciders: Sequence[Decider], run: Run) ->
     for index in reversed(range(len(deciders))):
         stage, later, choices = study.stages[index], choices, []
         allowed = deciders[index].allowed(np.arange(len(study))[stage.reached])
-        costs, capacity = arm_costs(study, stage), arm_capacity(study, stage)
+        costs, capacity = arm_costs(study, stage), stage_capacity(study, stage)
         for then in later:
             scores = scored.scores(index, then.value, run)
             by_merit = np.argsort(costs - scores.units.weight @ scores.doubly_robust / len(allowed))
@@ -62,14 +63,16 @@ def _was_tried(study: Study, first: int, arms: tuple[int, ...]) -> bool:
     return bool(((given == arms) | (given == NOT_REACHED))[given[:, 0] == arms[0]].all(1).any())
 
 
-def _shares(order: list[int], allowed: Bools, capacity: Floats, weight: Floats) -> Floats:
+def _shares(order: list[int], allowed: Bools, capacity: Capacity, weight: Floats) -> Floats:
     """(rows, arms) each person's chance of each arm, when arms are filled in order by lottery."""
     shares, unplaced = np.zeros(allowed.shape), np.ones(len(allowed))
+    room = capacity.share.copy()
     for arm in order:
-        wanted = unplaced * allowed[:, arm]
-        shares[:, arm] = wanted * min(
-            1, capacity[arm] / max(np.average(wanted, weights=weight), 1e-12)
-        )
+        wanted, limits = unplaced * allowed[:, arm], capacity.counted[arm]
+        demand = max(np.average(wanted, weights=weight), 1e-12)
+        served = room[limits].min(initial=demand)
+        shares[:, arm] = wanted * served / demand
+        room[limits] -= served
         unplaced = unplaced - shares[:, arm]
         if unplaced.max() < 1e-9:
             return shares

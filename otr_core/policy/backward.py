@@ -11,7 +11,7 @@ from otr_core.basics.run import Run
 from otr_core.learners.method import Method, Options
 from otr_core.policy.capacity import within_capacity
 from otr_core.policy.narrowing import learn_on
-from otr_core.rules.arms import per_arm
+from otr_core.rules.programs import Capacity, Programs
 from otr_core.rules.stage import Bar, StageRule
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.scoring.scores import Scores
@@ -31,11 +31,17 @@ class Regime(NamedTuple):
 
 def arm_costs(study: Study, stage: Stage) -> Floats:
     """(arms,) in response units."""
-    return per_arm(study.spec.costs, stage.arms, "costs", 0) / abs(study.outcome.scale.factor)
+    costs = Programs.of(stage.treatment, stage.arms).summed(study.spec.costs, "costs")
+    return costs / abs(study.outcome.scale.factor)
+
+
+def stage_capacity(study: Study, stage: Stage) -> Capacity:
+    return Programs.of(stage.treatment, stage.arms).capacity(study.spec.capacity)
 
 
 def arm_capacity(study: Study, stage: Stage) -> Floats:
-    return per_arm(study.spec.capacity, stage.arms, "capacity", 1)
+    """(arms,) the largest share that could get each."""
+    return stage_capacity(study, stage).per_arm
 
 
 def learn_regime(scored: ScoredStudy, recipe: Recipe, run: Run) -> Regime:
@@ -46,9 +52,9 @@ def learn_regime(scored: ScoredStudy, recipe: Recipe, run: Run) -> Regime:
         hurdle = study.spec.min_benefit / abs(study.outcome.scale.factor)
         prices = arm_costs(study, stage) + hurdle * (np.arange(len(stage.arms)) != stage.reference)
         scores = replace(scored.scores(index, response, part.part(0, 0)), prices=prices)
-        x, capacity = stage.rule_x[stage.reached], arm_capacity(study, stage)
+        x, capacity = stage.rule_x[stage.reached], stage_capacity(study, stage)
         learn = partial(_stage_rule, stage, scores, recipe, recipe.learned_bars[index], part)
-        if (capacity < 1).any():
+        if len(capacity.share):
             usable = replace(scores, features=scores.features.select(stage.usable))
             rule = within_capacity(learn, usable, x, capacity, part)
         else:

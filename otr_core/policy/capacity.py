@@ -1,4 +1,4 @@
-"""Prices the arms that have a largest share, so that one person can be advised alone."""
+"""Prices whatever has a largest share, so that one person can be advised alone."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +13,7 @@ from otr_core.learners.readable import readable_tree
 from otr_core.policy.narrowing import linear_fit
 from otr_core.rules.model import Part
 from otr_core.rules.prices import clearing_prices
+from otr_core.rules.programs import Capacity
 from otr_core.rules.stage import StageRule
 from otr_core.rules.trees import Trees
 from otr_core.scoring.scores import Scores
@@ -24,59 +25,61 @@ SMALLEST_PART = 20
 
 
 def within_capacity(
-    learn: Callable[[Floats], StageRule], scores: Scores, x: Floats, capacity: Floats, run: Run
+    learn: Callable[[Floats], StageRule], scores: Scores, x: Floats, capacity: Capacity, run: Run
 ) -> StageRule:
     """`learn(seat_prices)` fits a rule on the people `x`; the result keeps within `capacity`."""
     weight, free = scores.units.weight, np.zeros(scores.arms)
     rule = learn(free)
-    if (_shares(rule, x, weight) <= capacity).all():
+    if (_spare(rule, x, weight, capacity) >= 0).all():
         return rule
     if rule.model.tree is None:
-        priced = _priced(rule, x, weight, capacity)
-        unfilled = (capacity - _shares(priced, x, weight))[priced.seat_prices > 0]
-        if not (unfilled > UNFILLED).any():
+        priced, prices = _priced(rule, x, weight, capacity)
+        if not (_spare(priced, x, weight, capacity)[prices > 0] > UNFILLED).any():
             return priced
         # Where the model ranks nobody, the faintest linear sign of benefit decides.
         hint = linear_fit(
             scores.features, scores.doubly_robust - scores.response[:, None], weight, 100
         )
         parts = (*rule.model.parts, Part(hint, TIE_BREAK, "Tie-break for scarce seats"))
-        return _priced(replace(rule, model=replace(rule.model, parts=parts)), x, weight, capacity)
+        return _priced(replace(rule, model=replace(rule.model, parts=parts)), x, weight, capacity)[
+            0
+        ]
 
     # A tree splits only where the advice changes, so it is regrown at trial prices.
-    capped, rewards = capacity < 1, scores.doubly_robust - rule.prices
-    low, high = free, 2 * capped * np.ptp(rule.model.tree.values, axis=1).max()
+    rewards, low = scores.doubly_robust - rule.prices, np.zeros(len(capacity.share))
+    high = low + 2 * np.ptp(rule.model.tree.values, axis=1).max()
     candidates = [_filled(rule, scores, x, capacity, run)]
     for _ in range(TREE_REFITS):
-        trial = learn((low + high) / 2)
-        overfull = _shares(trial, x, weight) > capacity
-        low = np.where(overfull, trial.seat_prices, low)
-        high = np.where(overfull, high, trial.seat_prices)
+        middle = (low + high) / 2
+        trial = learn(capacity.counted @ middle)
+        overfull = _spare(trial, x, weight, capacity) < 0
+        low, high = np.where(overfull, middle, low), np.where(overfull, high, middle)
         candidates.append(_filled(trial, scores, x, capacity, run))
     return max(candidates, key=lambda c: weight @ rewards[np.arange(len(x)), c.decide(x).arm])
 
 
-def _filled(rule: StageRule, scores: Scores, x: Floats, capacity: Floats, run: Run) -> StageRule:
+def _filled(rule: StageRule, scores: Scores, x: Floats, capacity: Capacity, run: Run) -> StageRule:
     """A priced tree. A leaf too large for the seats left is split, so that they do not go empty."""
     weight, rewards = scores.units.weight, scores.doubly_robust
-    rule = _priced(rule, x, weight, capacity)
-    for arm in np.flatnonzero(rule.seat_prices > 0):
-        tree, (chosen, _, net) = rule.model.tree, rule.decide(x)
-        room = capacity[arm] * len(x) - weight[chosen == arm].sum()
-        shortfall = np.where(chosen == arm, np.inf, net.max(1) - net[:, arm])
-        if tree is None or room < UNFILLED * len(x) or not shortfall.min() < rule.seat_prices[arm]:
+    rule, prices = _priced(rule, x, weight, capacity)
+    for limit in np.flatnonzero(prices > 0):
+        tree, (chosen, _, net), arms = rule.model.tree, rule.decide(x), capacity.counted[:, limit]
+        room = _spare(rule, x, weight, capacity)[limit] * len(x)
+        shortfall = np.where(arms[chosen], np.inf, net.max(1) - net[:, arms].max(1))
+        if tree is None or room < UNFILLED * len(x) or not shortfall.min() < prices[limit]:
             continue
+        arm = np.where(arms, net[shortfall.argmin()], -np.inf).argmax()
         leaves = tree.leaves(x)[0]
         leaf = int(leaves[shortfall.argmin()])
         rows = np.flatnonzero(leaves == leaf)
         gain = weight[rows] * (rewards[rows, arm] - rewards[rows, chosen[rows]])
         # A constant on top of each gain favours the cut that leaves the fewest seats empty.
-        gain += weight[rows] * max(rule.seat_prices[arm], np.std(gain) / np.sqrt(room))
+        gain += weight[rows] * max(prices[limit], np.std(gain) / np.sqrt(room))
         purity = Purity(np.c_[gain, weight[rows]], partial(_seated, room), _lead)
         split = grow(scores.features.take(rows), purity, 1, SMALLEST_PART, 0, run)
         grown = readable_tree(_grafted(tree, leaf, split), scores, merge=False)
         rule = replace(rule, model=replace(grown, notes=rule.model.notes))
-        rule = _priced(rule, x, weight, capacity)
+        rule, prices = _priced(rule, x, weight, capacity)
     return rule
 
 
@@ -104,10 +107,15 @@ def _grafted(tree: Trees, leaf: int, stump: Trees) -> Trees:
     return replace(tree, **arrays, level_sets=np.vstack(sets))
 
 
-def _shares(rule: StageRule, x: Floats, weight: Floats) -> Floats:
-    return np.bincount(rule.decide(x).arm, weight, len(rule.arms)) / weight.sum()
+def _spare(rule: StageRule, x: Floats, weight: Floats, capacity: Capacity) -> Floats:
+    """(limits,) the share of the people for whom there is still room."""
+    return capacity.share - weight @ capacity.counted[rule.decide(x).arm] / weight.sum()
 
 
-def _priced(rule: StageRule, x: Floats, weight: Floats, capacity: Floats) -> StageRule:
-    seats = clearing_prices(rule.decide(x).net + rule.seat_prices, weight, capacity)
-    return replace(rule, prices=rule.prices - rule.seat_prices + seats, seat_prices=seats)
+def _priced(
+    rule: StageRule, x: Floats, weight: Floats, capacity: Capacity
+) -> tuple[StageRule, Floats]:
+    """The rule at the clearing prices, and those prices by limit."""
+    prices = clearing_prices(rule.decide(x).net + rule.seat_prices, weight, capacity)
+    seats = capacity.counted @ prices
+    return replace(rule, prices=rule.prices - rule.seat_prices + seats, seat_prices=seats), prices

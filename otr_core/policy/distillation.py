@@ -8,7 +8,7 @@ from otr_core.basics.arrays import Floats
 from otr_core.basics.run import Run
 from otr_core.engines.lookahead import short_tree
 from otr_core.learners.readable import readable_tree
-from otr_core.policy.backward import arm_capacity
+from otr_core.policy.backward import stage_capacity
 from otr_core.policy.capacity import within_capacity
 from otr_core.rules.short_tree import ShortTree
 from otr_core.rules.stage import StageRule
@@ -43,7 +43,7 @@ def distill(study: Study, index: int, rule: StageRule, scores: Scores, run: Run)
         model = readable_tree(tree, replace(predicted, prices=costs + seats))
         return ShortTree(model, seats, 0, 0).in_place_of(rule)
 
-    short = within_capacity(learn, predicted, x, arm_capacity(study, stage), run)
+    short = within_capacity(learn, predicted, x, stage_capacity(study, stage), run)
     arm, net, everyone = short.decide(x).arm, full.response - costs, np.arange(len(x))
     tree = short.model.tree
     assert tree is not None

@@ -18,6 +18,7 @@ TITLES = {
     "too_close": "Too close to call",
     "waiting_for": "Waiting for",
     "waiting_place": "Place in line",
+    "chance": "Chance of this",
     "benefit_forgone": "Benefit forgone",
 }
 
@@ -50,11 +51,12 @@ def cohort_remarks(people: Table, advised: pd.DataFrame) -> list[str]:
 def cohort_list(rule: Rule, people: pd.DataFrame, advised: pd.DataFrame) -> pd.DataFrame:
     """Rounded, in the units of one person's sheet, and led by the file's first column."""
     shown, factor = advised.drop(columns="verdict"), unit(rule.scale)
-    amounts = shown.select_dtypes("float").columns
+    shown = shown.loc[:, ~shown.columns.str.match("chance: |lottery_seed")]
+    amounts = shown.select_dtypes("float").columns.drop("chance", errors="ignore")
     error = factor * rule.verdict.precision if rule.verdict else 0
     shown[amounts] = (factor * shown[amounts]).round(decimals_for(error or 0.01))
     shown.columns = [
-        TITLES.get(name, name[0].upper() + name[1:])
+        TITLES.get(name, (name[0].upper() + name[1:]).replace("Waiting_place:", "In line for"))
         + " (in 100)" * (name in amounts and factor > 1)
         for name in shown
     ]

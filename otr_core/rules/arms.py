@@ -1,10 +1,7 @@
 """Finds the arms that settings name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
-from otr_core.basics.arrays import Floats
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Label
 from otr_core.columns import match_labels
@@ -16,10 +13,3 @@ def arm_index(label: Label, arms: Sequence[str], setting: str) -> int:
         known = ", ".join(f"“{arm}”" for arm in arms)
         raise InputError(f"`{setting}` names “{label}”, which is not an arm. The arms are {known}.")
     return index
-
-
-def per_arm(given: Mapping[str, float], arms: Sequence[str], setting: str, rest: float) -> Floats:
-    values = np.full(len(arms), float(rest))
-    for label, value in given.items():
-        values[arm_index(label, arms, setting)] = value
-    return values

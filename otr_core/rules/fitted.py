@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,16 @@ from otr_core.basics.steps import Step
 from otr_core.findings import Note
 from otr_core.rules import advice, file
 from otr_core.rules.checks import require
+from otr_core.rules.offer import Offer
 from otr_core.rules.outcome import Scale
 from otr_core.rules.short_tree import ShortTree
 from otr_core.rules.stage import StageRule
 from otr_core.rules.verdict import Verdict
-from otr_core.steps.replay import ALL_PERIODS, LATEST_PERIOD, people_to_advise
+from otr_core.steps.replay import ALL_PERIODS, people_to_advise
 from otr_core.steps.running import Tables
+
+if TYPE_CHECKING:
+    from otr_core.rules.allocation import Allocation
 
 
 class FittedRule(Struct, frozen=True, eq=False):
@@ -85,14 +89,26 @@ class FittedRule(Struct, frozen=True, eq=False):
         rule = self.stage(stage)
         return advice.options(rule, self.scale, advice.read_cohort(rule.encoder, person).values)
 
-    def allocate(self, people: Tables, seats: Mapping[Label, int], stage: int = 1) -> pd.DataFrame:
-        """Fill a hard number of seats per arm for the most total benefit, with a waiting list."""
-        from otr_core.rules.seats import allocation  # SciPy's solvers are slow to import
+    def allocate(
+        self,
+        people: Tables,
+        seats: Mapping[Label, int] | None = None,
+        stage: int = 1,
+        **terms: Any,
+    ) -> pd.DataFrame:
+        """Fill hard numbers of seats, by program or arm, for the most total benefit.
 
-        if isinstance(people, Mapping):  # seats are for one term, and raw files hold earlier ones
-            people = self.prepare(people, stage, LATEST_PERIOD)
+        Per person: the arm, their place on the waiting lists, and their chance of each arm. The
+        `terms` are `money`, `budget`, `most_programs`, `group`, `least_share`, `lottery`, `seed`.
+        """
+        return self.allocation(people, Offer(dict(seats or {}), **terms), stage).table
+
+    def allocation(self, people: Tables, offer: Offer, stage: int = 1) -> "Allocation":
+        from otr_core.rules.allocation import allocation  # SciPy's solvers are slow to import
+
+        cohort = self.prepare(people, stage)
         return allocation(
-            self.stage(stage), self.scale, self.headline, self.prepare(people, stage), seats
+            self.stage(stage), self.scale, self.headline, self.question, cohort, offer
         )
 
     def short_tree(self) -> Self:

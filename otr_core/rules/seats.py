@@ -1,110 +1,140 @@
-"""Fills a hard number of seats: a transportation problem, solved exactly."""
+"""Fills a cohort's seats for the most total benefit, within every limit of an `Offer`."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import replace
-from scipy import sparse
-from scipy.optimize import linprog
+from msgspec import structs
 
-from otr_core.basics.arrays import Floats, Ints
+from otr_core.basics.arrays import Bools, Floats, Ints, one_hot
 from otr_core.basics.errors import InputError
-from otr_core.basics.spec import Label
-from otr_core.rules import advice
-from otr_core.rules.arms import arm_index
-from otr_core.rules.outcome import Scale
-from otr_core.rules.prices import clearing_prices
+from otr_core.basics.spec import Spec
+from otr_core.columns import as_labels, find_column, match_labels
+from otr_core.findings.words import listed
+from otr_core.rules.assignment import Limits, best_assignment, distinct_rows
+from otr_core.rules.lottery import Draw, shuffled
+from otr_core.rules.offer import Offer
+from otr_core.rules.programs import Programs
 from otr_core.rules.stage import StageRule
 
-UNDECIDED_AT_FIRST = 2000
-INFEASIBLE = 2  # linprog's status
+BLANK_GROUP = "(blank)"
 
 
-def allocation(
-    rule: StageRule, scale: Scale, headline: str, people: pd.DataFrame, seats: Mapping[Label, int]
-) -> pd.DataFrame:
-    """Per person: the arm given, and the full arm they wait for, in order of what it would add."""
-    limits = np.full(len(rule.arms), np.inf)
-    for label, count in seats.items():
-        if not isinstance(count, int | float | np.number) or not count >= 0 or count % 1:
-            raise InputError(f"The seats in “{label}” must be a whole number, 0 or more.")
-        limits[arm_index(label, rule.arms, "seats")] = count
-    # A stated number of seats takes the place of that arm's capacity price.
-    rule = replace(rule, prices=rule.prices - np.where(np.isinf(limits), 0, rule.seat_prices))
-    cohort = advice.read_cohort(rule.encoder, people)
-    x, unfamiliar = advice.readable(cohort)
-    wish, response, net = advice.checked_decision(rule, x)
-    given, everyone = best_assignment(net, limits), np.arange(len(x))
-    forgone = abs(scale.factor) * (net[everyone, wish] - net[everyone, given])
-    waits = forgone > 0
-    place = pd.Series(forgone).where(waits).groupby(wish).rank(method="first", ascending=False)
-    columns = {
-        "verdict": advice.texts([headline], np.zeros(len(x), np.int64)),
-        "recommended": advice.texts(list(rule.arms), given),
-        "expected": scale.outcomes(response[everyone, given]),
-        "waiting_for": advice.texts([*rule.arms, ""], np.where(waits, wish, len(rule.arms))),
-        "waiting_place": place.astype("Int64").array,
-        "benefit_forgone": forgone,
-        "flags": advice.flags(rule, x, unfamiliar),
-    }
-    return advice.for_everyone(columns, rule.encoder, cohort, people.index)
+@dataclass(frozen=True, eq=False)
+class Seating:
+    programs: Programs
+    offer: Offer
+    reference: int
+    values: Floats  # (people, arms) the expected response less costs, −∞ where closed
+    groups: pd.Categorical | None = None  # (people,) by the offer's column
+
+    @cached_property
+    def net(self) -> Floats:
+        """Without the arms that are too many programs for one person."""
+        most = self.offer.most_programs
+        if most is None:
+            return self.values
+        if not self.programs.names:
+            raise InputError("`most_programs` is for a rule with several treatment columns.")
+        net = np.where(self.programs.member.sum(1) <= most, self.values, -np.inf)
+        if np.isinf(net).all(1).any():
+            raise InputError(f"For some people, no arm with at most {most} programs is open.")
+        return net
+
+    @cached_property
+    def scarce(self) -> dict[str, Bools]:
+        """What has seats or costs money, each with the (arms,) that count toward it."""
+        named = [self.programs.named(label, "seats") for label in self.offer.seats]
+        return dict(named + [self.programs.named(label, "money") for label in self.offer.money])
+
+    @cached_property
+    def limits(self) -> Limits:
+        offer, people = self.offer, len(self.values)
+        usage = self.programs.counted(offer.seats, "seats").astype(float)
+        room = np.array([*offer.seats.values()], float)
+        if usage.any(1).all() and room.sum() < people:
+            raise InputError(
+                f"There are {room.sum():,.0f} seats for {people:,} people. Leave one arm unlimited."
+            )
+        if offer.budget is not None:
+            usage = np.c_[usage, self.programs.summed(offer.money, "money")]
+            room = np.r_[room, offer.budget]
+        # Group 0 is everyone who is promised nothing. Each seat that is filled owes a group its
+        # share of a seat, and one that goes to the group pays a whole seat back.
+        shares = np.array([*offer.least_share.values()], float)
+        owed = shares - np.eye(len(shares) + 1)[:, 1:]
+        fair = [owed[:, None, :] * arms[:, None] for arms in self.scarce.values()]
+        whole = np.concatenate([np.tile(usage, (len(owed), 1, 1)), *fair], axis=2)
+        return Limits(whole, np.r_[room, np.zeros(whole.shape[2] - len(room))], self._promised())
+
+    @cached_property
+    def by_merit(self) -> Draw:
+        """The best filling, with ties drawn by lot."""
+        arm, tie = best_assignment(self.net, self.limits, self.reference)
+        return shuffled(Draw(arm, one_hot(arm, self.net.shape[1])), tie, 1, self.rng(0))
+
+    @cached_property
+    def draw(self) -> Draw:
+        """The same after the offer's lottery, among people to whom the same arms are open."""
+        if not self.offer.lottery or not len(self.net):
+            return self.by_merit
+        pool = distinct_rows(np.c_[self.limits.group, np.isfinite(self.net)])[1]
+        return shuffled(self.by_merit, pool, self.offer.lottery, self.rng(1))
+
+    def rng(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([int(self.offer.seed), purpose])
+
+    def under(self, offer: Offer) -> "Seating":
+        return replace(self, offer=offer)
+
+    def _promised(self) -> Ints:
+        if self.groups is None or not self.offer.least_share:
+            return np.zeros(len(self.values), np.int64)
+        known, labels = list(self.groups.categories), list(map(str, self.offer.least_share))
+        found = match_labels(labels, known)
+        if (found < 0).any():
+            raise InputError(
+                f"Nobody's “{self.offer.group}” is “{labels[found.argmin()]}”. The groups are "
+                f"{listed(known)}."
+            )
+        number = np.zeros(len(known), np.int64)
+        number[found] = 1 + np.arange(len(found))
+        return number[self.groups.codes]
 
 
-def best_assignment(net: Floats, limits: Floats) -> Ints:
-    """The arm of each person that maximizes total `net` (people, arms; −∞ is closed).
-
-    Approximate prices settle most people, and HiGHS places the rest. Its dual prices then prove
-    the settled ones right, or more people are handed to it.
-    """
-    people, arms = net.shape
-    wish = net.argmax(1)
-    if (np.bincount(wish, minlength=arms) <= limits).all():
-        return wish
-    if limits.sum() < people:
-        raise InputError(
-            f"There are {limits.sum():,.0f} seats for {people:,} people. Leave one arm unlimited."
-        )
-    net = net - net.max(1, keepdims=True)
-    net /= -net[np.isfinite(net)].min() or 1
-    priced = net - clearing_prices(net, np.ones(people), np.minimum(limits / people, 1))
-    given, ranked = priced.argmax(1), np.sort(priced, axis=1)
-    closest = np.argsort(ranked[:, -1] - ranked[:, -2], kind="stable")
-    undecided, size = np.zeros(people, bool), UNDECIDED_AT_FIRST
-    while True:
-        undecided[closest[:size]] = True
-        left = limits - np.bincount(given[~undecided], minlength=arms)
-        solved = _transport(net[undecided], left)
-        if solved is not None:
-            given[undecided], prices = solved
-            regret = (net - prices).max(1) - (net - prices)[np.arange(people), given]
-            wrong = ~undecided & (regret > 1e-9)
-            if not wrong.any():
-                return given
-        elif undecided.all():
-            raise InputError("The seats are too few for the people who may have no other arm.")
-        size *= 2
-
-
-def _transport(net: Floats, limits: Floats) -> tuple[Ints, Floats] | None:
-    """The best assignment and each arm's dual price, or None if the seats do not suffice."""
-    # People with the same values, as in one leaf of a tree, are one source.
-    kinds, kind, sizes = np.unique(net, axis=0, return_inverse=True, return_counts=True)
-    source, arm = np.nonzero(np.isfinite(kinds))
-    flows, limited = np.arange(len(arm)), np.flatnonzero(np.isfinite(limits))
-    ones = np.ones(len(arm))
-    solution = linprog(
-        -kinds[source, arm],
-        A_ub=sparse.csr_array((ones, (arm, flows)), (len(limits), len(arm)))[limited],
-        b_ub=limits[limited],
-        A_eq=sparse.csr_array((ones, (source, flows))),
-        b_eq=sizes,
-        method="highs-ds",  # a simplex solution is a vertex, and so in whole people
-        options={"dual_feasibility_tolerance": 1e-10},
-    )
-    if solution.status == INFEASIBLE:
+def groups_of(people: pd.DataFrame, offer: Offer) -> pd.Categorical | None:
+    if offer.group is None:
         return None
-    given, prices = np.empty(len(net), np.int64), np.zeros(len(limits))
-    given[np.argsort(kind, kind="stable")] = np.repeat(arm, solution.x.round().astype(np.int64))
-    prices[limited] = -solution.ineqlin.marginals
-    return given, prices
+    groups = as_labels(find_column(people, offer.group))
+    if groups.isna().any():
+        groups = groups.set_categories(list(dict.fromkeys([*groups.categories, BLANK_GROUP])))
+        return groups.fillna(BLANK_GROUP)
+    return groups
+
+
+def with_capacity(offer: Offer, programs: Programs, question: Spec | None, people: int) -> Offer:
+    """A program's capacity becomes its seats, unless the offer states them."""
+    stated = {programs.named(label, "seats")[0] for label in offer.seats}
+    seats = dict(offer.seats)
+    for label, share in question.capacity.items() if question and programs.names else ():
+        if share < 1 and (name := programs.named(label, "capacity")[0]) not in stated:
+            seats[name] = int(share * people + 1e-9)
+    return replace(offer, seats=seats)
+
+
+def for_seating(rule: StageRule, programs: Programs, offer: Offer) -> StageRule:
+    """The rule without the capacity prices that hard seats replace.
+
+    Release 0.1.0 barred only the arm with a program alone; here the bar covers its combinations.
+    """
+    seated = programs.counted(offer.seats, "seats").any(1)
+    bars = list(rule.bars)
+    for bar in (bar for bar in rule.bars if not bar.learned and programs.names):
+        if programs.arms[bar.arm] in programs.names:
+            arms = np.flatnonzero(programs.named(programs.arms[bar.arm], "forbid")[1]).tolist()
+            bars += [wider for arm in arms if (wider := structs.replace(bar, arm=arm)) not in bars]
+    replaced = np.where(seated, rule.seat_prices, 0)
+    return structs.replace(
+        rule, prices=rule.prices - replaced, seat_prices=rule.seat_prices - replaced, bars=(*bars,)
+    )

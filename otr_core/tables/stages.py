@@ -11,9 +11,9 @@ from otr_core.basics.spec import Condition, Spec, StageSpec
 from otr_core.findings import Finding, OpenQuestions, Question
 from otr_core.findings import study as found
 from otr_core.findings.words import listed
-from otr_core.rules.arms import arm_index, per_arm
 from otr_core.rules.conditions import in_words
 from otr_core.rules.encoder import Encoder
+from otr_core.rules.programs import Programs
 from otr_core.rules.stage import Bar
 from otr_core.tables.covariates import Covariate, for_rule, small_levels, uselessness
 from otr_core.tables.exclusions import Selection
@@ -37,8 +37,9 @@ class Stages:
         self._questions: list[Question] = []
         decisions = enumerate(zip(self.spec.decisions, selection.dropped_arms, strict=True), 1)
         self.all = tuple(self._stage(number, *decision) for number, decision in decisions)
-        per_arm(self.spec.costs, self.all[0].arms, "costs", 0)
-        if per_arm(self.spec.capacity, self.all[0].arms, "capacity", 1).max() < 1:
+        programs = Programs.of(self.all[0].treatment, self.all[0].arms)
+        programs.summed(self.spec.costs, "costs")
+        if programs.capacity(self.spec.capacity).per_arm.max() < 1:
             raise InputError(
                 "Leave one arm without a `capacity`, for those who get no seat elsewhere."
             )
@@ -49,7 +50,9 @@ class Stages:
             self._add(name, is_first=number == 1)
         ask(self._questions)
         arms = read_arms(source, decision.treatments)
-        bars = _bars(source, spec, number, arms.labels)
+        treatment = tuple(map(source.name, decision.treatments))
+        programs = Programs.of(treatment, arms.labels)
+        bars = _bars(source, spec, number, programs)
         columns = dict(self._history)
         for name in (condition.column for bar in bars for condition in bar.when):
             if name not in columns:
@@ -64,11 +67,11 @@ class Stages:
         if isinstance(decision.propensity, dict):
             known = known_propensities(source, decision.propensity, arms, dropped)
         stage = Stage(
-            treatment=tuple(map(source.name, decision.treatments)),
+            treatment=treatment,
             arms=arms.labels,
             arm=arms.arm,
             programs=arms.programs,
-            reference=reference_arm(arms.labels, decision.reference),
+            reference=reference_arm(programs, decision.reference),
             randomized=decision.propensity is not None,
             known_propensities=known,
             encoder=encoder,
@@ -136,15 +139,16 @@ class Stages:
             yield from doubts.code_questions(column, values, self._responses, self._cluster)
 
 
-def _bars(source: Source, spec: Spec, stage: int, arms: tuple[str, ...]) -> tuple[Bar, ...]:
-    bars = []
+def _bars(source: Source, spec: Spec, stage: int, programs: Programs) -> tuple[Bar, ...]:
+    bars, arms = [], programs.arms
     for ban in (ban for ban in spec.forbid if ban.stage == stage):
         when = tuple(
             structs.replace(c, column=source.name(c.column), or_blank=c.or_blank is not False)
             for c in ban.when
         )
         reason = f"not eligible where {in_words(when)}" if when else "nobody is eligible"
-        bars.append(Bar(arm_index(ban.arm, arms, "forbid"), when, reason, learned=False))
+        barred = np.flatnonzero(programs.named(ban.arm, "forbid")[1]).tolist()
+        bars += [Bar(arm, when, reason, learned=False) for arm in barred]
     if len({bar.arm for bar in bars}) == len(arms):
         raise InputError(f"Leave one of {listed(arms)} open to everyone, so that all get advice.")
     return tuple(bars)

@@ -12,12 +12,11 @@ from otr_core.basics.spec import Label
 from otr_core.columns import yes_no
 from otr_core.findings.words import listed
 from otr_core.rules.arms import arm_index
+from otr_core.rules.programs import CONTROL_WORDS, NO_PROGRAM, Programs
 from otr_core.tables.source import Source
 from otr_core.tables.study import NOT_REACHED
 
 SMALLEST_ARM = 5
-NO_PROGRAM = "none"
-CONTROL_WORDS = ("control", "placebo", "none", "usual", "standard", "untreated", "no ", "obs")
 
 
 class Arms(NamedTuple):
@@ -66,10 +65,13 @@ def too_small(arms: Arms, has_outcome: Bools) -> dict[int, int]:
     return {arm: int(size) for arm, size in enumerate(sizes) if size < SMALLEST_ARM}
 
 
-def reference_arm(labels: tuple[str, ...], chosen: Label | None) -> int:
-    """The user's choice; else the first arm named like a control; else the first."""
+def reference_arm(programs: Programs, chosen: Label | None) -> int:
+    """The user's choice; else the arm with the fewest programs, or one named like a control."""
+    labels = programs.arms
     if chosen is not None:
         return arm_index(chosen, labels, "reference")
+    if programs.names:
+        return int(programs.member.sum(1).argmin())
     controls = (i for i, label in enumerate(labels) if label.casefold().startswith(CONTROL_WORDS))
     return next(controls, 0)
 
