@@ -33,7 +33,7 @@ class Setting(NamedTuple):
     arms: int
     confounded: bool
     outcome: str  # number, yes/no or censored
-    effect: str  # none, constant, varying or weak
+    effect: str  # none, constant, some, varying or weak
     clusters: int = 0
     wrong: str = ""  # the nuisance model that is made to miss a confounder
 
@@ -60,6 +60,7 @@ def true_means(setting: Setting, x: Floats) -> Floats:
         "constant": 0 * base + 0.3,
         "varying": 0.6 * x[:, 3] + 0.8 * (x[:, 0] > 0) - 0.3,
         "weak": 0.3 * x[:, 3] + 0.4 * (x[:, 0] > 0.5),
+        "some": 1.5 * (x[:, 3] > 0),  # exactly 0 for the rest: the hardest case for the proof
     }
     index = base[:, None] + np.outer(effects[setting.effect], np.linspace(0, 1, setting.arms))
     if setting.outcome == "censored":  # an exponential time, restricted to the horizon

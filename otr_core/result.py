@@ -37,6 +37,7 @@ class Result(Fit):
         means, reference = self.arm_means(), self.reference
         tested = ["verdict", "causal", "best_arm", "rule", "current", "gain_over_best_arm"]
         tested += ["gain_over_current", "values", "gains", "detectable_gain"]
+        tested += ["advice", "evidence", "benefit_varies", "more_people"]
         summary = {
             "rows": {
                 "read": len(study.table),

@@ -6,11 +6,10 @@ import streamlit as st
 
 from otr_core.analysis.fit import Fit
 from otr_core.basics.spec import Spec
+from otr_core.report.answers import answers
 from otr_core.report.figures import value
-from otr_core.report.sentences import PROCEDURE_NOTE, amount, tone, verdict_sentences
+from otr_core.report.sentences import PROCEDURE_NOTE, tone, verdict_sentences
 from otr_core.report.tree import price_of_tree
-from otr_core.rules.rule import Rule
-from otr_core.rules.verdict import Verdict
 from pages.forms import methods
 from pages.session import jobs
 from pages.session.fitting import start_fit, verdict_exhibits
@@ -18,26 +17,14 @@ from pages.session.state import visit
 from pages.views import rule_views, text, widgets
 
 
-def in_short(rule: Rule) -> list[str]:
-    """What the verdict means. Its figures follow in the tiles, and in full in the first tab."""
-    if rule.verdict is None or not rule.verdict.causal:
-        return verdict_sentences(rule)
-    tested = f"Tested on {rule.verdict.held_out:,} people it had not seen, the rule"
-    if rule.verdict.verdict == "personalize":
-        return [
-            f"{tested} did better than any one choice for everyone, by more than chance explains."
-        ]
-    return [
-        f"{tested} was not clearly better than one choice for everyone.",
-        verdict_sentences(rule)[-1],
-    ]
-
-
 def lead(result: Fit) -> None:
-    rule, verdict = result.rule, result.rule.verdict
-    text.notice(tone(rule), *in_short(rule), title=rule.headline)
-    if verdict and verdict.causal:
-        key_figures(result, verdict)
+    rule, found = result.rule, visit().remember("answers", result, None, partial(answers, result))
+    text.notice(
+        tone(rule), *(verdict_sentences(rule) if len(found) < 3 else []), title=rule.headline
+    )
+    for place, answer in zip(st.columns(len(found) or 1, gap="small"), found, strict=False):
+        with place:
+            text.answer(*answer)
     if notes := [finding for finding in result.findings if finding.severity != "serious"]:
         warnings = sum(finding.severity != "info" for finding in notes)
         label = f"Warnings to keep in mind ({warnings})" if warnings else "Notes on this fit"
@@ -45,33 +32,11 @@ def lead(result: Fit) -> None:
             text.findings(notes)
 
 
-def key_figures(result: Fit, verdict: Verdict) -> None:
-    scale, (first, second, third) = result.rule.scale, st.columns(3, border=True, gap="small")
-    for place, label, gain in (
-        (first, "Gain over the best single choice", verdict.gain_over_best_arm),
-        (second, "Gain over current practice", verdict.gain_over_current),
-    ):
-        low, high = (
-            amount(end, scale, gain.se).removesuffix(" in 100") for end in (gain.low, gain.high)
-        )
-        note = f"95% interval {low} to {high}" if gain.se else "The rule made that same choice"
-        with place:
-            text.key_figure(label, amount(gain.estimate, scale, gain.se), note)
-    with third:
-        shares = [f"{result.agreement(n):.0%}" for n in range(1, len(result.rule.stages) + 1)]
-        of = "of people" if len(shares) == 1 else "of people, at each decision"
-        text.key_figure("Already got what it recommends", ", ".join(shares), of)
-    text.aside(
-        f"Gains are in “{scale.name}”, where {scale.better} is better. A positive gain is good."
-    )
-
-
 def is_it_better(result: Fit) -> None:
     if verdict := result.rule.verdict:
         widgets.exhibit(value.gains(result.rule, verdict))
         widgets.exhibit(value.values(result.rule, verdict))
-        gains = verdict_sentences(result.rule)[:2] if verdict.causal else []
-        text.aside(" ".join([*gains, PROCEDURE_NOTE]))
+        text.aside(PROCEDURE_NOTE)
     drawn, spec = verdict_exhibits(visit(), result), result.study.spec
     for name, central in (
         ("survival", True),

@@ -16,6 +16,7 @@ from otr_core.evidence.coefficients import coefficient_table
 from otr_core.evidence.comparators import Fixed, sequence_label
 from otr_core.evidence.diagnostics import Diagnostics
 from otr_core.evidence.evaluation import Evaluation, arm_shares
+from otr_core.evidence.grading import best_uncapped
 from otr_core.evidence.groups import Audit, Audited, audit_groups
 from otr_core.evidence.held_out import HeldOut
 from otr_core.evidence.leaves import TreeEvidence
@@ -79,7 +80,9 @@ class Fit:
         study, index = self.study, stage - 1
         source = study.source
         check_groups(source, study.spec, [column])
-        audited = Audited(self.evaluation, index, self.scores[index], self.decisions[index])
+        audited = Audited(
+            self.evaluation.as_advised(), index, self.scores[index], self.decisions[index]
+        )
         return audit_groups(audited, grouping(*source.input(column)))
 
     @cached_property
@@ -136,10 +139,10 @@ class Fit:
 
     def single_arm_rule(self) -> Rule:
         """The best arm, or sequence, for everyone to whom it is open. It ignores capped arms."""
-        study, weight = self.study, self.study.units.weight
-        uncapped = arm_capacity(study, study.stages[0]) == 1
-        choices = (choice for choice in self.fixed.values() if uncapped[choice.arms[0]])
-        best = max(choices, key=lambda choice: weight @ choice.net)
+        study, verdict = self.study, self.rule.verdict
+        has_seats = (arm_capacity(study, study.stages[0]) < 1).any()
+        label = verdict.best_arm if verdict and not has_seats else best_uncapped(study, self.fixed)
+        best = self.fixed[label]
         stages = tuple(map(single_arm_stage, self.rule.stages, self.scores, best.arms))
         return structs.replace(
             self.rule, stages=stages, method="single_arm", verdict=None, short_trees={}

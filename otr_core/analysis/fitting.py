@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from msgspec import structs
@@ -18,10 +19,12 @@ from otr_core.evidence.calibration import calibrate
 from otr_core.evidence.comparators import fixed_choices
 from otr_core.evidence.deciders import Learned
 from otr_core.evidence.evaluation import evaluate
+from otr_core.evidence.grading import graded
 from otr_core.evidence.held_out import HeldOut, advise_block
 from otr_core.learners.registry import method_and_options
 from otr_core.policy.backward import Recipe, Regime, learn_regime
 from otr_core.policy.distillation import distill
+from otr_core.policy.single_arm import led_by
 from otr_core.rules.rule import Rule
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.scoring.supplied import BUILT_IN, Estimators
@@ -118,7 +121,13 @@ def _conclude(adjustment: Adjustment, trials: dict[str, list[Trial]], run: Run) 
     evaluation = verdict = None
     if picked:
         evaluation = evaluate(whole, HeldOut.joined(picked), fixed, causal=not cautions)
+        is_default = winner == "auto" and whole.estimators == BUILT_IN
+        evaluation = graded(evaluation, regime, fixed, is_default, run)
         verdict = evaluation.verdict
+        if verdict.advice == "one_arm":
+            arms = evaluation.best.arms
+            varies = repeat(bool(verdict.benefit_varies))
+            stages = tuple(map(led_by, stages, regime.scores, arms, varies))
         stages = tuple(
             structs.replace(stage, calibration=calibrate(advised, study.units.take(advised.row)))
             for stage, advised in zip(stages, evaluation.held.stages, strict=True)

@@ -67,6 +67,7 @@ class Spec(Settings, frozen=True, kw_only=True):
     capacity: dict[str, Annotated[float, Meta(ge=0, le=1)]] = {}
     forbid: tuple[Ban, ...] = ()
     min_benefit: Annotated[float, Meta(ge=0)] = 0.0
+    require: Literal["proof"] | None = None
     method: str = "auto"
     options: dict[str, Any] = {}
     compare: Names = ()

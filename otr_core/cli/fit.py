@@ -17,6 +17,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "covariates": {"type": console.names, "help": "columns known before the decision: a,b,c"},
     "method": {},
     "compare": {"type": console.names, "help": "other methods; the best of all is kept"},
+    "require": {"choices": ["proof"], "help": "advise one arm unless personalizing is proven"},
     "reference": {"help": "the arm that the others are compared with"},
     "event_value": {"type": console.names, "help": "the value that counts as the event"},
     "event": {"help": "the column that marks an event, when the outcome is a time"},

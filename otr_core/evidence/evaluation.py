@@ -1,5 +1,6 @@
 """How a rule did on people it had not seen, whether it was fitted here, saved or written."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 from msgspec.structs import replace
 
 from otr_core.basics.arrays import Floats, Ints
+from otr_core.basics.estimate import Estimate
 from otr_core.evidence.arm_means import choice_mean
+from otr_core.evidence.best_choice import shrunken_merits
 from otr_core.evidence.comparators import Fixed
 from otr_core.evidence.held_out import HeldOut
 from otr_core.evidence.ranking import Ranking
@@ -87,6 +90,17 @@ class Evaluation:
         weight = self.study.units.weight[first.row]
         return float(np.average(expected, weights=weight)) if self.predicts else None
 
+    def as_advised(self) -> "Evaluation":
+        """Of the advice itself, where that is one choice for all in place of the rule tested."""
+        if self.verdict.advice != "one_arm":
+            return self
+        stages = tuple(
+            dataclasses.replace(advised, chosen=np.full(len(advised.row), arm))
+            for advised, arm in zip(self.held.stages, self.best.arms, strict=True)
+        )
+        held = HeldOut(stages, self.best.value[self.held.row], self.best.cost[self.held.row])
+        return dataclasses.replace(self, held=held)
+
     def shares(self, stage: int = 1) -> dict[str, float]:
         """Of the held-out people."""
         advised, arms = self.held.stages[stage - 1], self.study.stages[stage - 1].arms
@@ -101,14 +115,14 @@ def arm_shares(arms: tuple[str, ...], chosen: Ints, weight: Floats) -> dict[str,
 def evaluate(
     scored: ScoredStudy, held: HeldOut, fixed: dict[str, Fixed], causal: bool
 ) -> Evaluation:
-    """`personalize` needs each paired gain to be positive at one-sided 2.5%."""
+    """`personalize` needs each gain to be positive at one-sided 2.5%. A fit is then graded."""
     study, rows = scored.study, held.row
     scale, units = study.outcome.scale, study.units.take(rows)
     net = {label: choice.net for label, choice in fixed.items()}
     gains = {label: scale.gain(units.mean(held.net - net[label][rows])) for label in fixed}
-    best, *others = sorted(fixed, key=lambda label: -(study.units.weight @ net[label]))
     means = {label: choice_mean(scored, c.arms, c.value) for label, c in fixed.items()}
     costs = {label: study.units.mean(choice.cost).value for label, choice in fixed.items()}
+    best, *others = _best_first(study, fixed, means, costs)
     leads = {k: (means[best] - means[k]).rescaled(1, costs[k] - costs[best]) for k in others}
     rivals = tuple(label for label in others if leads[label].interval(len(others)).low <= 0)
     # Whichever rival was luckiest is called best, so the gain over it may be larger than it looks.
@@ -135,5 +149,19 @@ def evaluate(
         rivals=rivals,
         gain_over_current=scale.gain(units.mean(held.net - current[rows])),
         detectable_gain=ERRORS_FOR_POWER * spread / 2**0.5,
+        randomized=all(stage.randomized for stage in study.stages),
     )
     return Evaluation(study, held, verdict, current, fixed[best])
+
+
+def _best_first(
+    study: Study, fixed: dict[str, Fixed], means: dict[str, Estimate], costs: dict[str, float]
+) -> list[str]:
+    net = np.array([means[label].value - costs[label] for label in fixed])
+    # An interval, unlike a standard error, stays wide for an arm with no events.
+    widths = np.array([(found := means[label].interval()).high - found.low for label in fixed])
+    # What all choices share, such as the covariates' own spread, is no luck of any one.
+    shared = study.units.mean(np.median([choice.value for choice in fixed.values()], axis=0)).se
+    errors = np.sqrt(np.maximum((widths / 4) ** 2 - shared**2, (widths / 8) ** 2))
+    merits = dict(zip(fixed, shrunken_merits(net, errors), strict=True))
+    return sorted(fixed, key=lambda label: -merits[label])

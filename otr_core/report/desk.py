@@ -75,13 +75,11 @@ def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sh
 
 def sheet_html(rule: Rule, rule_name: str, sheet: Sheet, stage: int = 1) -> str:
     """A fragment of a page, which pages/views/desk.css styles."""
-    unproven = rule.verdict is not None and rule.verdict.verdict == "no_proven_gain"
     return template(__package__, "advice.html").render(
         rule=rule,
         rule_name=rule_name,
         sheet=sheet,
         stage=stage,
-        unproven=unproven,
         tone=tone(rule),
         colours=arm_colours(rule.stage(stage).arms),
         evidence=verdict_sentences(rule),
@@ -145,7 +143,8 @@ def _sureness(options: pd.DataFrame, arm: int, rival: int | None, priced: str) -
 
 
 def _why(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int | None) -> list[str]:
-    if rule.method == "single_arm":
+    is_one_arm = rule.verdict is not None and rule.verdict.advice == "one_arm"
+    if rule.method == "single_arm" or (is_one_arm and not stage.bars):
         return ["This rule makes the same choice for all to whom it is open."]
     lines, decision = [], stage.decide(x[None])
     if (tree := stage.model.tree) is not None:

@@ -13,6 +13,7 @@ from otr_core.analysis.fit import Fit
 from otr_core.basics.rounding import plain
 from otr_core.basics.templates import template
 from otr_core.report import disclosure, methods, people
+from otr_core.report.answers import answers
 from otr_core.report.diagnostics import diagnose
 from otr_core.report.disclosure import LEAST_COUNT, WITHHELD
 from otr_core.report.figures import gallery
@@ -40,6 +41,7 @@ def report_html(result: Fit, name: str = "") -> str:
         rule=rule,
         tone=tone(rule),
         verdict=sentences,
+        answers=answers(result),
         question=methods.question(result),
         flow=people.flow(study),
         baseline=people.baseline(study),

@@ -66,7 +66,8 @@ def methods_paragraph(result: Fit) -> str:
         > 1,
         f"For the test, people were split at random into {spec.folds} blocks, and each block after "
         "the first was advised by a rule learned on the earlier blocks only. Personalizing counts "
-        "as proven only if the rule beats every single arm, each at one-sided 2.5%.": spec.evaluate,
+        "as proven only if each single arm is shown to be worse for some people, at one-sided 5%. "
+        "With no sign of that, the rule gives one arm to all.": spec.evaluate,
         f"People were weighted by “{spec.weight}”.": spec.weight,
         f"Splits and intervals keep each “{spec.cluster}” together.": spec.cluster,
         "Intervals are at 95%.": True,

@@ -9,11 +9,15 @@ from otr_core.rules.outcome import Scale
 from otr_core.rules.rule import Rule
 from otr_core.rules.verdict import Verdict
 
-Tone = Literal["good", "warning", "serious"]
+Tone = Literal["good", "info", "warning", "serious"]
 
 PROCEDURE_NOTE = (
     "Each person was advised by a rule that had not seen them. Those rules learned from fewer "
     "people than the final one, which should do at least a little better."
+)
+NOT_RANDOMIZED = (
+    "The arms were not assigned at random, so this holds only if the covariates include all that "
+    "swayed both the treatment and the outcome."
 )
 
 
@@ -46,7 +50,9 @@ def tone(rule: Rule) -> Tone:
 def verdict_tone(verdict: Verdict | None) -> Tone:
     if verdict and not verdict.causal:
         return "serious"
-    return "good" if verdict and verdict.verdict == "personalize" else "warning"
+    if verdict and verdict.is_good_news:
+        return "good"
+    return "info" if verdict and verdict.advice else "warning"
 
 
 def verdict_sentences(rule: Rule, with_level: bool = True) -> list[str]:
@@ -64,41 +70,51 @@ def verdict_sentences(rule: Rule, with_level: bool = True) -> list[str]:
         best = f"“{verdict.best_arm}” for as many as possible, with scarce seats filled by lottery"
     elif any(stage.bars for stage in rule.stages):
         best += " to whom it is open"
-    net = ", net of any costs," * any((s.prices - s.seat_prices).any() for s in rule.stages)
-    over_current = with_interval(verdict.gain_over_current, scale)
-    gains = (
-        f"On {verdict.held_out:,} held-out people, the rule's gain{net} over {best} was "
-        f"{with_interval(verdict.gain_over_best_arm, scale)}, and over current practice "
-        f"{over_current}."
-    )
-    if not verdict.gain_over_best_arm.se:
-        gains = (
-            f"On {verdict.held_out:,} held-out people, the rule came down to {best}. Its gain{net} "
-            f"over current practice was {over_current}."
-        )
-    level = (
-        f"Under the rule, “{scale.name}” averaged {with_interval(verdict.rule, scale)}; "
-        f"{scale.better} is better, and a positive gain is an improvement."
-    )
-    sentences = [gains, level] if with_level else [gains]
+    has_costs = any((stage.prices - stage.seat_prices).any() for stage in rule.stages)
+    gain = "gain, net of any costs," if has_costs else "gain"
+    tested = f"On {verdict.held_out:,} held-out people, "
+    if verdict.gain_over_best_arm.se:
+        over_best = with_interval(verdict.gain_over_best_arm, scale)
+        whose = "a personalized rule's" if verdict.advice == "one_arm" else "the rule's"
+        sentences = [f"{tested}{whose} {gain} over {best} was {over_best}."]
+    else:
+        sentences = [f"{tested}a personalized rule came down to {best}."]
+    if verdict.advice != "one_arm":
+        if not verdict.randomized:  # a trial's allocation is nobody's practice
+            over_current = with_interval(verdict.gain_over_current, scale)
+            sentences.append(f"Its {gain} over current practice was {over_current}.")
+        if with_level:
+            sentences.append(
+                f"Under the rule, “{scale.name}” averaged {with_interval(verdict.rule, scale)}; "
+                f"{scale.better} is better, and a positive gain is an improvement."
+            )
+    return [*sentences, *_what_follows(verdict, scale, best)]
+
+
+def _what_follows(verdict: Verdict, scale: Scale, best: str) -> list[str]:
     if verdict.verdict == "personalize":
-        return sentences
-    if verdict.gain_over_best_arm.low > 0:
-        unbeaten = [arm for arm, gain in verdict.gains.items() if gain.low <= 0]
-        sentences.append(f"It did not clearly beat {_either(unbeaten)} for everyone.")
-    choice = f"On this evidence, prefer {best}."
-    if verdict.rivals:
-        choice = (
-            f"On average, {best} did best, but not clearly better than {_either(verdict.rivals)}"
-            f"{', given how many were compared' * (len(verdict.gains) > 2)}; "
-            "cost, risk or preference may decide between them."
-        )
+        if verdict.gain_over_best_arm.low > 0:
+            return []
+        return [
+            "That each single choice is worse for some people is proven by a sharper test, which "
+            "weighs people by their predicted gain. How much is gained on average is less sure."
+        ]
+    if verdict.evidence == "likely":
+        advice = "Following the rule is the better bet."
+        if verdict.advice == "one_arm":
+            advice = f"As you require proof, the advice is {best}."
+        return [f"{advice} Roughly {verdict.more_people:,} more people would settle it."]
     detectable = amount(verdict.detectable_gain, scale, verdict.detectable_gain / 3)
-    return [
-        *sentences,
-        f"{choice} A gain of about {detectable} from personalizing would probably have shown; a "
-        "smaller one may exist.",
+    sentences = [
+        f"A gain of about {detectable} from personalizing would probably have shown; one of half "
+        "that size would take four times as many people."
     ]
+    if verdict.rivals and verdict.advice != "personalize":
+        sentences.append(
+            f"“{verdict.best_arm}” is not clearly better than {_either(verdict.rivals)}, so cost, "
+            "risk or preference may decide between them."
+        )
+    return sentences
 
 
 def _either(arms: Sequence[str]) -> str:

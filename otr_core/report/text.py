@@ -1,29 +1,34 @@
 """A result as plain text, for the command line."""
 
 from otr_core.analysis.fit import Fit
+from otr_core.report.answers import answers
 from otr_core.report.diagnostics import diagnose
 from otr_core.report.groups import group_sentences
-from otr_core.report.sentences import PROCEDURE_NOTE, verdict_sentences, with_interval
+from otr_core.report.sentences import verdict_sentences, with_interval
 from otr_core.report.tree import tree_sentences
 
 
 def as_text(result: Fit) -> str:
     rule, study, scale = result.rule, result.study, result.rule.scale
+    found = answers(result)
     sections = {
-        f"{rule.headline}.": verdict_sentences(rule) + [PROCEDURE_NOTE] * bool(rule.verdict),
+        f"{rule.headline}.": verdict_sentences(rule) if len(found) < 3 else [],
+        **{f"{answer.question} {answer.headline}.": answer.sentences for answer in found},
         f"Mean {scale.name} if all had one choice ({len(study):,} of {len(study.table):,} rows)": [
             f"{label}: {with_interval(scale.value(mean), scale)}"
             for label, mean in result.arm_means().items()
         ],
     }
-    for number, found in enumerate(result.diagnostics, 1):
+    for number, diagnostics in enumerate(result.diagnostics, 1):
         at = f", stage {number}" * (len(rule.stages) > 1)
         sections[f"What the rule ({rule.method}) recommends{at}"] = [
             *(f"{arm}: {share:.0%} of people" for arm, share in result.shares(number).items()),
-            f"{result.agreement(number):.0%} already got their recommended arm.",
+            *_agreement(result, number),
             *(tree_sentences(rule.stage(number)) if rule.stage(number).model.tree else ()),
         ]
-        sections[f"Checks{at}"] = [f"{c.title} {c.sentence} {c.next_step}" for c in diagnose(found)]
+        sections[f"Checks{at}"] = [
+            f"{c.title} {c.sentence} {c.next_step}" for c in diagnose(diagnostics)
+        ]
     if len(compared := result.comparison()) > 1:
         sections[f"Held-out gain of each method over {study.spec.method}"] = [
             f"{row.method}: {row.gain:.3g} (95% interval {row.low:.3g} to {row.high:.3g})"
@@ -35,5 +40,11 @@ def as_text(result: Fit) -> str:
     return "\n\n".join(
         "\n".join([title, *(f"  {line}" for line in lines)])
         for title, lines in sections.items()
-        if lines
+        if lines or title == f"{rule.headline}."
     )
+
+
+def _agreement(result: Fit, number: int) -> list[str]:
+    if result.study.stages[number - 1].randomized:
+        return []
+    return [f"{result.agreement(number):.0%} already got their recommended arm."]

@@ -121,7 +121,10 @@ class FittedRule(Struct, frozen=True, eq=False):
         )
         notes = (Note("short_tree", "warning", text) for text in self.short_tree_losses())
         # The full rule's proof is not the tree's, though a warning holds for both.
-        proven = self.verdict is not None and self.verdict.verdict == "personalize"
+        verdict = self.verdict
+        proven = verdict is not None and (
+            verdict.verdict == "personalize" or verdict.advice == "personalize"
+        )
         return replace(
             self,
             stages=stages,

@@ -26,12 +26,23 @@ class Part(Struct, frozen=True, eq=False):
     name: str = ""  # how an ensemble describes this member to the user
 
 
+class Lead(Struct, frozen=True, eq=False):
+    """Holds every other arm's response at least its margin below that of `arm`."""
+
+    arm: int
+    margins: Floats  # (arms,)
+
+    def applied(self, responses: Floats) -> Floats:
+        return np.minimum(responses, responses[:, [self.arm]] - self.margins)
+
+
 class Model(Struct, frozen=True, eq=False):
     """The expected response under each arm, in outcome units, larger being better."""
 
     arms: int
     parts: tuple[Part, ...]
     notes: tuple[Note, ...] = ()  # what the learner has to say, such as "exact on a grid"
+    lead: Lead | None = None  # where one arm is taken to be best for all
 
     @classmethod
     def of(cls, arms: int, predictors: Iterable[Predictor]) -> "Model":
@@ -67,7 +78,7 @@ class Model(Struct, frozen=True, eq=False):
             for start in range(0, len(x), step):
                 rows = slice(start, start + step)
                 total[rows] += part.weight * part.predictor.predict(x[rows])
-        return total
+        return total if self.lead is None else self.lead.applied(total)
 
     def with_arms(self, order: Ints) -> "Model":
         """The same, with arm `order[i]` in place i."""
@@ -75,6 +86,9 @@ class Model(Struct, frozen=True, eq=False):
         return replace(self, parts=tuple(parts))
 
     def check(self, inputs: int) -> None:
+        if self.lead is not None:
+            fits = 0 <= self.lead.arm < self.arms and self.lead.margins.shape == (self.arms,)
+            require(fits and self.tree is None, "the leading arm does not suit the model")
         for part in self.parts:
             require(part.predictor.check(inputs) in (1, self.arms), "a model lacks an arm")
 

@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from otr_core.basics.estimate import Interval
 
+Evidence = Literal["proven", "likely", "no_sign"]
+Advice = Literal["personalize", "one_arm", "none"]
+
 
 class Verdict(Struct, frozen=True):
     """Values are on the outcome's scale; gains are positive when better, and net of costs."""
@@ -21,6 +24,12 @@ class Verdict(Struct, frozen=True):
     rivals: tuple[str, ...]  # single choices that the best one is not clearly better than
     gain_over_current: Interval
     detectable_gain: float  # the smallest that these data would show four times in five
+    randomized: bool | None = None
+    # These grade a fit. A rule that lacks them personalizes, whatever its verdict.
+    evidence: Evidence | None = None
+    advice: Advice | None = None
+    benefit_varies: bool | None = None
+    more_people: int | None = None  # about how many would settle what is only likely
 
     @property
     def gain_over_best_arm(self) -> Interval:
@@ -32,12 +41,27 @@ class Verdict(Struct, frozen=True):
         return 2 * self.gain_over_current.se
 
     @property
+    def is_good_news(self) -> bool:
+        """Whether the advice is clear: to personalize, or one arm that beats all others."""
+        is_clear = self.verdict == "personalize" or (self.advice == "one_arm" and not self.rivals)
+        return self.causal and is_clear
+
+    @property
     def headline(self) -> str:
         if not self.causal:
             return "No causal verdict: the arms went to people too different to compare"
+        return self._finding + (" (not randomized)" if self.randomized is False else "")
+
+    @property
+    def _finding(self) -> str:
+        margin = ", by an unproven margin" if self.rivals else ""
         if self.verdict == "personalize":
             return "Personalizing helps"
-        best = f"the best single choice is “{self.best_arm}”" + ", by an unproven margin" * bool(
-            self.rivals
-        )
+        if self.advice == "one_arm":
+            return f"One choice for everyone: “{self.best_arm}” does best{margin}"
+        if self.evidence == "likely":
+            return "Personalizing likely helps, but is not proven"
+        if self.evidence == "no_sign":
+            return "Seats go by predicted benefit, with no sign that this beats a lottery"
+        best = f"the best single choice is “{self.best_arm}”{margin}"
         return f"No proven gain from personalizing; {best}"

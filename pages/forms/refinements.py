@@ -70,7 +70,9 @@ def ask_refinements(form: Form, stages: list[Stage]) -> None:
             st.caption("Costs and seats are for studies with one decision.")
         else:
             _costs(form, arms[0])
-    with _drawer(form, "Limits on the rule", "rule", "forbid", "min_benefit", "rule_covariates"):
+    with _drawer(
+        form, "Limits on the rule", "rule", "forbid", "min_benefit", "rule_covariates", "require"
+    ):
         _limits(form, stages, arms)
     with _drawer(form, "Groups to look at", "groups", "group", "subgroups"):
         known = _known_before(form, stages, 1)
@@ -218,6 +220,12 @@ def _limits(form: Form, stages: list[Stage], arms: list[list[str]]) -> None:
     # An empty list, which only a settings file can give, bars every covariate.
     barred = form.old.get("rule_covariates") in ([], ())
     form.new["rule_covariates"] = usable or ([] if barred else None)
+    cautious = st.checkbox(
+        "Personalize only if that is proven to help",
+        key=form.key("require", form.old.get("require") is not None),
+        help="Otherwise the rule also personalizes where that is only likely to help.",
+    )
+    form.new["require"] = "proof" if cautious else None
     form.new["min_benefit"] = st.number_input(
         "Smallest worthwhile benefit, in the outcome's units",
         min_value=0.0,

@@ -52,6 +52,11 @@ def notice(tone: Tone, *paragraphs: str, title: str = "") -> None:
     st.html(f'<div class="otr-notice {tone}" role="{role}">{head}{_paragraphs(paragraphs)}</div>')
 
 
+def answer(question: str, headline: str, tone: Tone, sentences: Iterable[str]) -> None:
+    head = f"<span>{escape(question)}</span><h3>{escape(headline)}</h3>"
+    st.html(f'<section class="otr-answer {tone}">{head}{_paragraphs(sentences)}</section>')
+
+
 def findings(found: Iterable[Finding]) -> None:
     """One box per severity, the gravest first."""
     found = list(found)
@@ -59,11 +64,6 @@ def findings(found: Iterable[Finding]) -> None:
     for tone in tones:
         if messages := [finding.message for finding in found if finding.severity == tone]:
             notice(tone, *messages)
-
-
-def key_figure(label: str, value: str, note: str) -> None:
-    label, value, note = map(escape, (label, value, note))
-    st.html(f'<div class="otr-key"><span>{label}</span><b>{value}</b><span>{note}</span></div>')
 
 
 def table(rows: pd.DataFrame) -> None:

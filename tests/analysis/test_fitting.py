@@ -10,7 +10,7 @@ from otr_core import Spec
 from otr_core.analysis import adjustment
 from otr_core.analysis.fitting import run
 from otr_core.basics.errors import Cancelled
-from otr_core.report.sentences import verdict_sentences
+from otr_core.report.sentences import tone, verdict_sentences
 from otr_core.result import Result
 from tests.studies import QUESTION, fit, trial
 
@@ -111,8 +111,10 @@ def test_a_new_process_advises_alike_without_the_fitting_libraries(tmp_path):
     assert done.stdout.splitlines() == rule.recommend(trial()).to_csv().splitlines()
 
 
-@pytest.mark.parametrize(("benefit", "rivals"), [(0, ("a",)), (1, ())])
+@pytest.mark.parametrize(("benefit", "rivals"), [(0.15, ("a",)), (1, ())])
 def test_the_best_single_arm_is_preferred_only_if_its_lead_is_proven(benefit, rivals):
-    rule = fit(trial(effect=0).assign(y=lambda t: t.y + benefit * (t.arm == "b"))).rule
+    table = trial(seed=1, effect=0).assign(y=lambda t: t.y + benefit * (t.arm == "b"))
+    rule = fit(table).rule
     assert (rule.verdict.best_arm, rule.verdict.rivals) == ("b", rivals)
-    assert ("prefer “b”" in verdict_sentences(rule)[-1]) == (not rivals)
+    assert ("not clearly better" in verdict_sentences(rule)[-1]) == bool(rivals)
+    assert tone(rule) == ("info" if rivals else "good")

@@ -60,9 +60,9 @@ def view(app, name):
     ("name", "method", "expected"),
     [
         ("one_confounder", "q", ["W from 1 to", "Coefficients"]),
-        ("indomethacin_trial", "q", ["in 100", "No proven gain", "a hypothesis"]),
+        ("indomethacin_trial", "q", ["in 100", "Does it work?", "One choice for everyone"]),
         ("survival_trial", "aipw_tree", ["Time without the event", "If marker is", "each branch"]),
-        ("two_stages", "aipw_tree", ["at each decision", "flowchart"]),
+        ("two_stages", "aipw_tree", ["Do some benefit more?", "flowchart"]),
         ("limited_seats", "auto", ["What a limited budget buys"]),
     ],
 )

@@ -86,12 +86,12 @@ def test_yes_no_results_are_so_many_in_100():
         )
 
 
-def test_without_proven_gain_the_single_arm_leads():
+def test_without_proven_gain_the_desk_still_leads_with_the_file_s_advice():
     result = fit(trial(effect=0))
     rule, person = result.rule, {"age": 30, "score": 0}
     html = sheet_html(rule, "null", advice_sheet(rule, person))
-    assert f"<h2>Best single choice: {rule.verdict.best_arm}</h2>" in html
-    assert "Recommended:" not in html
+    (in_the_file,) = rule.recommend(pd.DataFrame([person])).recommended
+    assert re.search(f"<h2>Recommended: .*</i>{in_the_file}</span></h2>", html)
     assert advice_sheet(result.single_arm_rule(), {}).arm == rule.verdict.best_arm
 
 

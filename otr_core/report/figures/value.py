@@ -35,8 +35,17 @@ def _choices(rule: Rule, verdict: Verdict, shown: dict[str, Interval]) -> list[R
     return [Row.of(f"{who}: {key}", shown[key], colours.get(key, ACCENT)) for key in kept]
 
 
+def _current(verdict: Verdict, found: Interval) -> list[Row]:
+    """A trial's allocation is nobody's practice."""
+    return [] if verdict.randomized else [Row.of(CURRENT, found, GREY)]
+
+
+def _tested(verdict: Verdict) -> str:
+    return "Personalizing" if verdict.advice == "one_arm" else "Following the rule"
+
+
 def values(rule: Rule, verdict: Verdict) -> Exhibit:
-    rows = [Row.of("Following the rule", verdict.rule, INK), Row.of(CURRENT, verdict.current, GREY)]
+    rows = [Row.of(_tested(verdict), verdict.rule, INK), *_current(verdict, verdict.current)]
     rows += _choices(rule, verdict, verdict.values)
     return Exhibit(
         "The average outcome under each way of choosing",
@@ -47,12 +56,12 @@ def values(rule: Rule, verdict: Verdict) -> Exhibit:
 
 
 def gains(rule: Rule, verdict: Verdict) -> Exhibit:
-    rows = [Row.of(CURRENT, verdict.gain_over_current, GREY)]
+    rows = _current(verdict, verdict.gain_over_current)
     rows += _choices(rule, verdict, verdict.gains)
     return Exhibit(
-        "What the rule gains over each alternative",
-        "To the right of the dashed line, the rule does better. Personalizing counts as proven "
-        "only if the 95% interval of every single choice lies wholly to the right.",
+        "What personalizing gains over each alternative",
+        "On held-out people, with 95% intervals. To the right of the dashed line, the personalized "
+        "rule does better.",
         mark_x(interval_plot(rows, gain_title(rule.scale, "The rule's gain"), unit(rule.scale))),
     )
 

@@ -39,7 +39,7 @@ def calculator(rule: FittedRule, stage: int) -> str:
         treatment=", ".join(chosen.treatment),
         columns=chosen.encoder.select(chosen.used).inputs,
         serious=must_not_act(rule),
-        proven=rule.verdict is not None and rule.verdict.verdict == "personalize",
+        proven=rule.verdict is not None and rule.verdict.is_good_news,
         cautions=cautions_of(rule),
         plain=plain_rule(rule, stage),
         # A single arm's prices only enforce the choice, so its leads mean nothing.

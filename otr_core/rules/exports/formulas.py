@@ -59,7 +59,13 @@ def responses(model: Model, inputs: Inputs, reference: int) -> list[Expression]:
     for part in model.parts:
         for arm, output in enumerate(_outputs(part.predictor, inputs, reference)):
             terms[arm].append(product(float(part.weight), output))
-    return [total(*of_arm) for of_arm in terms]
+    found = [total(*of_arm) for of_arm in terms]
+    if (lead := model.lead) is None:
+        return found
+    caps = [total(found[lead.arm], -float(margin)) for margin in lead.margins]
+    return [
+        own if arm == lead.arm else call("min", own, caps[arm]) for arm, own in enumerate(found)
+    ]
 
 
 def _outputs(predictor: Predictor, inputs: Inputs, reference: int) -> list[Expression]:

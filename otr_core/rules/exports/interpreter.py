@@ -161,6 +161,9 @@ def predict(rule: dict, x: list) -> list[float]:
             outputs = [0.5 + 0.5 * math.tanh(index / 2) for index in outputs]
         for arm in range(len(responses)):
             responses[arm] += part["weight"] * own(outputs, arm)
+    if rule["lead"]:  # one arm is taken to be best for all
+        top = responses[rule["lead"]["arm"]]
+        return [min(responses[arm], top - gap) for arm, gap in enumerate(rule["lead"]["margins"])]
     return responses
 
 

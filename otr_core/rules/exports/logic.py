@@ -29,6 +29,12 @@ def chosen_arm(rule: StageRule) -> Expression:
     order = sorted(range(len(rule.arms)), key=lambda arm: arm != rule.reference)
     if (tree := rule.model.tree) is not None:
         return _by_tree(rule, tree, allowed, order)
+    if (lead := rule.model.lead) is not None:
+        others = [arm for arm in order if arm != lead.arm]
+        if not any(bar.arm == lead.arm for bar in rule.bars):
+            return rule.arms[lead.arm]
+        if len(others) == 1:
+            return choice([(allowed[lead.arm], rule.arms[lead.arm])], rule.arms[others[0]])
     predicted = responses(rule.model, rule.encoder.inputs, rule.reference)
     scores = [
         choice([(negated(allowed[arm]), CLOSED)], total(predicted[arm], -float(rule.prices[arm])))

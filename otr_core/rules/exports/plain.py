@@ -38,6 +38,7 @@ def plain_rule(rule: FittedRule, stage: int) -> dict[str, Any]:
             "reference": chosen.reference,
             "inputs": [_input(c, at in used) for at, c in enumerate(chosen.encoder.inputs)],
             "parts": [_part(part) for part in chosen.model.parts],
+            "lead": chosen.model.lead,
             "prices": chosen.prices,
             "bars": [
                 {

@@ -85,11 +85,14 @@ const PREDICTORS = {
 
 // Each arm's response, in which larger is better.
 function predict(rule, x) {
-  return rule.parts.reduce((responses, part) => {
+  const found = rule.parts.reduce((responses, part) => {
     const outputs = PREDICTORS[part.type](part, x)
       .map(index => part.link === "logit" ? 0.5 + 0.5 * Math.tanh(index / 2) : index);
     return responses.map((response, arm) => response + part.weight * own(outputs, arm));
   }, rule.arms.map(() => 0));
+  if (!rule.lead) return found;
+  // One arm is taken to be best for all.
+  return found.map((own, arm) => Math.min(own, found[rule.lead.arm] - rule.lead.margins[arm]));
 }
 
 // The user's bars always hold. A lack of past cases yields where it would leave no arm.
