@@ -1,24 +1,31 @@
 """Step 5: how far the result can be trusted."""
 
+from functools import partial
 from typing import Any
 
+import msgspec
 import streamlit as st
 
 from otr_core.analysis.fit import Fit
 from otr_core.basics.errors import InputError
-from otr_core.report.diagnostics import NO_ACTION, Diagnosis, diagnose
+from otr_core.evidence.diagnostics import Diagnostics
+from otr_core.evidence.other_columns import columns_in_use
+from otr_core.report.diagnostics import NO_ACTION, Diagnosis, diagnose, diagnose_control
 from otr_core.report.figures import diagnostics as figures
 from otr_core.report.figures.theme import Exhibit
+from otr_core.report.population import population_sentences
 from otr_core.report.sentences import tone
 from pages.session.fitting import diagnosis_exhibits, ranking_exhibits
 from pages.session.state import visit
 from pages.views import text, widgets
 
-BADGES: dict[str, tuple[str, Any, str]] = {
-    "good": ("Fine", "green", "check"),
-    "neutral": ("For information", "gray", "info"),
-    "caution": ("Take care", "orange", "warning"),
-    "failed": ("Failed", "red", "close"),
+LOOKS: dict[str, tuple[Any, str]] = {
+    "good": ("green", "check"),
+    "neutral": ("gray", "info"),
+    "unknown": ("yellow", "help"),
+    "untestable": ("yellow", "help"),
+    "caution": ("orange", "warning"),
+    "failed": ("red", "close"),
 }
 
 
@@ -40,27 +47,83 @@ def pictures(result: Fit, diagnosis: Diagnosis) -> list[Exhibit]:
     return diagnosis_exhibits(visit(), result, diagnosis)
 
 
-def show(result: Fit, diagnosis: Diagnosis) -> None:
+def show(diagnosis: Diagnosis) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(diagnosis.title, anchor=False, width="stretch")
-        label, colour, icon = BADGES[diagnosis.status]
-        st.badge(label, color=colour, icon=f":material/{icon}:")
+        colour, icon = LOOKS[diagnosis.status]
+        st.badge(diagnosis.badge, color=colour, icon=f":material/{icon}:")
     text.say(diagnosis.sentence)
     if diagnosis.next_step != NO_ACTION:
         text.aside(f"What to do: {diagnosis.next_step}")
-    for shown in pictures(result, diagnosis):
-        widgets.chart(shown.figure)
-        title = f"{shown.title}." if shown.title[-1].isalnum() else shown.title
-        text.aside(f"{title} {shown.caption}")
+
+
+def draw(shown: Exhibit) -> None:
+    widgets.chart(shown.figure)
+    title = (
+        f"{shown.title}." if shown.title[-1].isalnum() or shown.title[-1] == "”" else shown.title
+    )
+    text.aside(f"{title} {shown.caption}")
+
+
+def ask_about_unused(made: Diagnostics) -> None:
+    """Only the user knows which came before the decision."""
+    if not made.unused_confounders or visit().stale:
+        return
+    known = st.multiselect(
+        "Which of the unused columns were known before the decision?",
+        made.unused_confounders,
+        placeholder="Choose columns",
+        help="Leave out anything recorded later: adjusting for it would add bias.",
+    )
+    if st.button("Add them to the covariates", disabled=not known, icon=":material/add:"):
+        settings = msgspec.to_builtins(made.study.spec)
+        first = settings["stages"][0] if made.study.spec.stages else settings
+        first["covariates"] = [*first["covariates"], *known]
+        visit().load_settings(settings)
+        widgets.open_page("fit")
+
+
+def offer_control(result: Fit, made: Diagnostics) -> None:
+    taken = columns_in_use(made.study)
+    if not (names := [str(name) for name in made.study.table.columns if str(name) not in taken]):
+        return
+    with st.container(border=True):
+        column = st.selectbox(
+            "Test for hidden bias with an outcome that the treatment cannot have changed",
+            names,
+            None,
+            placeholder="Choose a column, such as a result from before the decision",
+            help="A negative control. If the arms seem to change it, their people differ in ways "
+            "that the covariates miss.",
+        )
+        if column is None:
+            return
+        try:
+            table = visit().remember(
+                "control", result, column, partial(made.negative_control, column)
+            )
+        except InputError as error:
+            text.notice("info", str(error))
+            return
+        show(diagnose_control(made, table))
+        draw(figures.negative_control(table))
 
 
 widgets.header("Checks", "How far the result can be trusted. These support its one verdict.")
 result = widgets.need_result()
 text.notice(tone(result.rule), f"The verdict: {result.rule.headline}.")
-stage = widgets.choose_stage(len(result.rule.stages), "stage checked")
-for diagnosis in diagnose(result.diagnostics[stage - 1]):
+if about_whom := population_sentences(result):
+    text.notice("info", *about_whom)
+made = result.diagnostics[widgets.choose_stage(len(result.rule.stages), "stage checked") - 1]
+for diagnosis in diagnose(made):
     with st.container(border=True):
-        show(result, diagnosis)
+        show(diagnosis)
+        if diagnosis.code == "confounding":
+            ask_about_unused(made)
+        for shown in pictures(result, diagnosis):
+            draw(shown)
+if not (made.index or made.stage.randomized or made.study.spec.negative_control):
+    offer_control(result, made)
 with st.container(horizontal=True):
     widgets.go_to("recommend", "Next: advise a person")
     widgets.go_to("download", "Download the rule or a report", primary=False)

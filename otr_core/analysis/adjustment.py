@@ -11,6 +11,7 @@ from msgspec import Struct
 from otr_core.basics.estimate import Estimate
 from otr_core.basics.run import Run
 from otr_core.evidence.arm_means import choice_mean, few_events
+from otr_core.evidence.other_columns import control_values
 from otr_core.evidence.overlap import Overlap, assess_overlap
 from otr_core.evidence.treated import effects_on_treated, mean_among, treated_have_matches
 from otr_core.findings import Finding
@@ -96,6 +97,8 @@ def adjust(
     study: Study, earlier: Adjustment | None, run: Run, estimators: Estimators = BUILT_IN
 ) -> Adjustment:
     """For everyone; or, if asked or if overlap fails, for the people who can be compared."""
+    if study.spec.negative_control:
+        control_values(study, study.spec.negative_control)  # refused now rather than after the fit
     before = earlier and (earlier.untrimmed or earlier)
     everyone, wanted = _adjust(study, before, run.part(0, 0.9), estimators), study.spec.population
     needed = everyone.overlap[0].fails and wanted != "everyone"

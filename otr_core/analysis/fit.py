@@ -92,7 +92,7 @@ class Fit:
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        found = [*self.adjustment.findings, *self.study.findings]
+        found = [*self.adjustment.findings, *self.study.findings, *self.diagnostics[0].findings]
         found += [Kept(note) for stage in self.rule.stages for note in stage.model.notes]
         found += self.groups.findings if self.groups else ()
         for stage in self.rule.stages:

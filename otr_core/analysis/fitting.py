@@ -154,6 +154,7 @@ def _question_to_keep(study: Study) -> Spec:
             [
                 "propensity",
                 "population",
+                "negative_control",
                 "group",
                 "subgroups",
                 "options",

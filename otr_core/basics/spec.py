@@ -50,6 +50,7 @@ class Spec(Settings, frozen=True, kw_only=True):
     reference: Label | None = None
     propensity: Propensity = None
     population: Literal["everyone", "comparable", "treated"] | None = None
+    negative_control: str | None = None
     rule_covariates: Names | None = None
     id: str | None = None
     cluster: str | None = None

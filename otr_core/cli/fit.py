@@ -24,6 +24,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "horizon": {"type": float},
     "propensity": {"choices": ["randomized"]},
     "population": {"choices": ["everyone", "comparable", "treated"], "help": "whom it is about"},
+    "negative_control": {"help": "an outcome that no arm can change, as a test for bias"},
     "rule_covariates": {"type": console.names, "help": "the covariates that the rule may use"},
     "subgroups": {"type": console.names, "help": "columns by which to show the benefit"},
     "id": {},

@@ -12,6 +12,7 @@ from otr_core.rules.basis import Basis, Term
 from otr_core.rules.encoder import Encoder
 from otr_core.rules.stage import Bar
 from otr_core.scoring.crossfit import ScoredStudy, propensity_floor, rarity_limits
+from otr_core.tables.study import Stage
 
 # Overlap fails broadly if most people had only one realistic arm, or if the covariates leave less
 # than this share of the uncertainty about who got what.
@@ -19,6 +20,7 @@ LEAST_UNCERTAINTY = 0.15
 UNLIKELY = 0.2  # of the arm's overall share: 10% with two equal arms
 NOTABLE_SHARE = 0.05  # of people for whom an arm was unlikely
 WEAK_EFFECTIVE_SHARE = 0.5
+EDGE_BY_CHANCE = 1e-4
 BINS = 40
 BLOCK_ROWS = 50_000
 
@@ -27,6 +29,8 @@ BLOCK_ROWS = 50_000
 class Overlap:
     arms: pd.DataFrame  # a row per arm: its size before and after weighting, and its chances
     findings: tuple[Finding, ...]
+    closed: tuple[str, ...]  # the arms that some people cannot be given, for lack of cases
+    trimmed: bool  # whether these are only the people who can be compared
 
     @property
     def fails(self) -> bool:
@@ -40,6 +44,8 @@ def assess_overlap(scored: ScoredStudy, index: int, bars: tuple[Bar, ...]) -> Ov
     for bar in bars:
         rare[:, bar.arm] |= stage.encoder.meets(bar.when, stage.x)[stage.reached]
     unlikely = (rare | (chances < UNLIKELY * chances.mean(0))).mean(0)
+    if not stage.randomized:
+        unlikely = np.maximum(unlikely, _beyond_range(stage))
     table = pd.DataFrame(
         {
             "people": (weights > 0).sum(0),
@@ -69,7 +75,23 @@ def assess_overlap(scored: ScoredStudy, index: int, bars: tuple[Bar, ...]) -> Ov
     raised = (chances < propensity_floor(stage, chances)) & (weights > 0)
     if raised.any():
         findings.append(WeightsCapped(*at, int(raised.sum())))
-    return Overlap(table, tuple(findings))
+    closed = tuple(dict.fromkeys(stage.arms[bar.arm] for bar in bars))
+    return Overlap(table, tuple(findings), closed, any(bar.learned for bar in stage.bars))
+
+
+def _beyond_range(stage: Stage) -> Floats:
+    """(arms,) the largest share of people who lie past everyone on an arm in some number, if chance
+    does not explain it. A smooth model of who got what can miss such an edge."""
+    rows = np.arange(len(stage.arm))[stage.reached][:BLOCK_ROWS]
+    (values, levels), arm = stage.features.take(rows), stage.arm[rows]
+    x, shares = values[:, levels == 0], np.zeros(len(stage.arms))
+    for each in np.unique(arm) if x.size else ():
+        own = x[arm == each]
+        below, above = x < np.fmin.reduce(own), x > np.fmax.reduce(own)
+        share = max(below.sum(0).max(), above.sum(0).max()) / len(x)
+        if (1 - share) ** len(own) * 2 * x.shape[1] * len(shares) < EDGE_BY_CHANCE:
+            shares[each] = share
+    return shares
 
 
 def chance_histogram(scored: ScoredStudy, index: int) -> pd.DataFrame:

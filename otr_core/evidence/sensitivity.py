@@ -1,14 +1,18 @@
 """How strong an unmeasured confounder would have to be to explain a result away."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from otr_core.basics.arrays import Floats, Rows, one_hot
-from otr_core.engines.regression import gram, solve
-from otr_core.rules.basis import Basis
+from otr_core.basics.arrays import Floats, Rows
+from otr_core.evidence.working_models import Design
+from otr_core.scoring.crossfit import rarity_limits
 from otr_core.scoring.scores import Scores
 
-ROWS_TO_COMPARE = 50_000
+ROWS_TO_COMPARE = 20_000
+MOST_LEFT_OUT = 8
 
 
 def robustness_value(strength: float) -> float:
@@ -17,50 +21,70 @@ def robustness_value(strength: float) -> float:
     return float((np.sqrt(strength**4 + 4 * strength**2) - strength**2) / 2)
 
 
-def bias_scale(scores: Scores, contrast: Floats, rows: Rows = slice(None)) -> float:
-    """σ ν for the mean of `contrast` (rows, arms) times the scores.
-
-    σ² is the mean squared outcome residual, and ν² the mean squared weight on that residual, in
-    its debiased form where that is positive.
-    """
-    arm, weight = scores.arm[rows], scores.units.weight[rows]
-    given, ratios = (np.arange(len(arm)), arm), contrast / scores.propensities[rows]
-    residual = scores.response[rows] - scores.predictions[rows][given]
-    plain = np.average(ratios[given] ** 2, weights=weight)
-    debiased = 2 * np.average((contrast * ratios).sum(1), weights=weight) - plain
-    spread = np.average(residual**2, weights=weight)
-    return float(np.sqrt(spread * (debiased if debiased > 0 else plain)))
-
-
-def covariate_strengths(scores: Scores, names: list[str]) -> pd.DataFrame:
-    """Each measured covariate as if it had been left out, on the robustness value's scale.
-
-    Uses its linear partial R² with the outcome and with the arm, given the other covariates.
-    """
-    rows = slice(None, None, len(scores.arm) // ROWS_TO_COMPARE + 1)
-    features, weight = scores.features.take(rows), scores.units.weight[rows]
-    basis, arms = Basis.linear(features), one_hot(scores.arm[rows], scores.arms)
-    columns = np.c_[basis.expand(features.values), arms, scores.response[rows]]
-    moments = gram(columns - np.average(columns, axis=0, weights=weight), weight)
-    terms = [np.flatnonzero(basis.source == index) for index in range(len(names))]
-    with_arm = _partial_r2(moments, basis.width, terms)[:, :-1].max(1)
-    with_outcome = _partial_r2(moments, basis.width + scores.arms, terms)[:, 0]
-    strength = np.sqrt(with_outcome * with_arm / (1 - with_arm))
-    table = pd.DataFrame(
-        {"covariate": names, "outcome_share": with_outcome, "treatment_share": with_arm}
+class Unexplained(NamedTuple):
+    outcome: float  # σ², the mean squared outcome residual
+    treatment: (
+        float  # ν², the mean squared weight on that residual, debiased where that is positive
     )
-    table["strength"] = [robustness_value(value) for value in strength]
+
+    @classmethod
+    def of(
+        cls, scores: Scores, propensities: Floats, predictions: Floats, contrast: Floats
+    ) -> "Unexplained":
+        """For the mean of `contrast` (rows, arms) times the scores that these models would give."""
+        weight, given = scores.units.weight, (np.arange(len(scores.arm)), scores.arm)
+        ratios = contrast / propensities
+        plain = np.average(ratios[given] ** 2, weights=weight)
+        debiased = 2 * np.average((contrast * ratios).sum(1), weights=weight) - plain
+        spread = np.average((scores.response - predictions[given]) ** 2, weights=weight)
+        return cls(float(spread), float(debiased if debiased > 0 else plain))
+
+
+def bias_scale(scores: Scores, contrast: Floats, rows: Rows = slice(None)) -> float:
+    """σ ν"""
+    some = scores.take(rows)
+    left = Unexplained.of(some, some.propensities, some.predictions, contrast)
+    return float(np.sqrt(left.outcome * left.treatment))
+
+
+def covariate_strengths(scores: Scores, names: list[str], pair: tuple[int, int]) -> pd.DataFrame:
+    """The likeliest confounders of one pair of arms, each put on the robustness value's scale by
+    leaving it out of a linear model of each arm's outcome and a logistic one of its chance."""
+    scores = scores.take(slice(None, None, len(scores.arm) // ROWS_TO_COMPARE + 1))
+    whole, weight = Design.of(scores, scores.response), scores.units.weight
+    modelled = pair if scores.arms > 2 else pair[:1]
+    odds = {arm: whole.log_odds(scores.arm == arm, weight) for arm in modelled}
+    contrast = np.eye(scores.arms)[pair[0]] - np.eye(scores.arms)[pair[1]]
+
+    def without(covariate: int) -> Unexplained:
+        design, chances = whole.without(covariate), np.ones_like(scores.propensities)
+        for arm, slopes in odds.items():
+            found = design.log_odds(scores.arm == arm, weight, slopes[whole.source != covariate])
+            chances[:, arm] = expit(design.columns @ found)
+        if scores.arms == 2:
+            chances[:, pair[1]] = 1 - chances[:, pair[0]]
+        predictions = design.columns @ design.outcome_slopes(scores, scores.response)
+        bounded = np.maximum(chances, rarity_limits(chances))
+        return Unexplained.of(scores, bounded, predictions, contrast)
+
+    pulls = (
+        whole.outcome_slopes(scores, scores.response)[:, pair],
+        np.column_stack([*odds.values()]),
+    )
+    on_outcome, on_arm = (
+        np.bincount(whole.source[1:], (pull[1:] ** 2).sum(1), len(names)) for pull in pulls
+    )
+    likeliest = np.argsort(-on_outcome * on_arm, kind="stable")[:MOST_LEFT_OUT]
+    long = without(len(names))  # there is no such covariate
+    rows = [(names[index], *_gains(long, without(index))) for index in likeliest]
+    table = pd.DataFrame(
+        rows, columns=["covariate", "outcome_share", "treatment_share", "strength"]
+    )
     return table.sort_values("strength", ascending=False, ignore_index=True)
 
 
-def _partial_r2(moments: Floats, inputs: int, terms: list[np.ndarray]) -> Floats:
-    """(covariates, targets): the columns after the first `inputs` are regressed on those."""
-    inverse = solve(moments[:inputs, :inputs] + 1e-3 * np.eye(inputs), np.eye(inputs))
-    slopes = inverse @ moments[:inputs, inputs:]
-    left = moments.diagonal()[inputs:] - (slopes * moments[:inputs, inputs:]).sum(0)
-    explained = np.zeros((len(terms), len(left)))
-    for index, own in enumerate(terms):
-        explained[index] = (
-            slopes[own] * np.linalg.solve(inverse[np.ix_(own, own)], slopes[own])
-        ).sum(0)
-    return (explained / (explained + np.maximum(left, 0) + 1e-300)).clip(0, 1 - 1e-9)
+def _gains(long: Unexplained, short: Unexplained) -> tuple[float, float, float]:
+    """What a covariate adds to each model, and the equal share of both that biases as much."""
+    outcome = float(np.clip(short.outcome / max(long.outcome, 1e-300) - 1, 0, 1))
+    treatment = float(np.clip(long.treatment / short.treatment - 1, 0, 1))
+    return outcome, treatment, robustness_value(np.sqrt(outcome * treatment / (1.0001 - treatment)))

@@ -137,6 +137,35 @@ class OutcomeUnseen(Finding, frozen=True):
         )
 
 
+class UnusedConfounders(Finding, frozen=True):
+    code = "unused_confounders"
+    names: tuple[str, ...]
+
+    @property
+    def message(self) -> str:
+        return (
+            "The table has unused columns that predict both who got what and the outcome: "
+            f"{listed(self.names, 5)}. Any that was known before the decision belongs among the "
+            "covariates; without it, the answer is biased."
+        )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.names
+
+
+class ControlFailed(Finding, frozen=True):
+    code = "negative_control_failed"
+    column: str
+
+    @property
+    def message(self) -> str:
+        return (
+            f"The arms seem to change “{self.column}”, which they cannot. So their people differ "
+            "in ways that the covariates miss, and the answer is probably biased too."
+        )
+
+
 class Span(NamedTuple):
     estimate: float
     low: float

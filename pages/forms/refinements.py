@@ -74,11 +74,17 @@ def ask_refinements(form: Form, stages: list[Stage]) -> None:
         form, "Limits on the rule", "rule", "forbid", "min_benefit", "rule_covariates", "require"
     ):
         _limits(form, stages, arms)
-    with _drawer(form, "Groups to look at", "groups", "group", "subgroups"):
+    with _drawer(form, "Groups to look at", "groups", "group", "subgroups", "negative_control"):
         known = _known_before(form, stages, 1)
         form.column("Audit the rule by", "group", known, help="Shows how it serves each group.")
         form.new["subgroups"] = form.columns(
             "Report the benefit by", "subgroups", form.old.get("subgroups"), known
+        )
+        form.column(
+            "Test for hidden bias with",
+            "negative_control",
+            known,
+            help="An outcome that the treatment cannot have changed, and that is no covariate.",
         )
 
 

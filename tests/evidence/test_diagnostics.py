@@ -1,11 +1,12 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from otr_core.basics.units import Units
 from otr_core.evidence.ranking import rate
-from otr_core.evidence.sensitivity import bias_scale, robustness_value
+from otr_core.evidence.sensitivity import Unexplained, robustness_value
 from otr_core.scoring.scores import doubly_robust
 from tests.studies import fit, trial
 
@@ -55,7 +56,7 @@ def test_weighting_balances_a_confounder_and_it_is_rated_the_strongest():
     assert score.before > 0.7
     assert score.after < 0.1
     strengths = checks.covariate_strengths.set_index("covariate")
-    assert strengths.outcome_share["score"] == pytest.approx(0.45, abs=0.04)
+    assert strengths.outcome_share["score"] == pytest.approx(0.83, abs=0.08)
     assert strengths.strength["age"] < 0.01
 
 
@@ -78,10 +79,20 @@ def test_the_robustness_value_matches_doubleml():
         np.array([-1, 1]),
     )
     effect = units.mean(doubly_robust(arm, y, chances, predictions) @ contrast).value
-    scores = SimpleNamespace(
-        arm=arm, response=y, units=units, propensities=chances, predictions=predictions
-    )
+    scores = SimpleNamespace(arm=arm, response=y, units=units)
+    left = Unexplained.of(scores, chances, predictions, contrast)
     assert effect == pytest.approx(0.81136507)
-    assert robustness_value(effect / bias_scale(scores, contrast)) == pytest.approx(
-        0.39216494, abs=1e-5
-    )
+    assert robustness_value(effect / np.sqrt(np.prod(left))) == pytest.approx(0.39216494, abs=1e-5)
+
+
+def test_the_covariate_benchmark_matches_doubleml():
+    """DoubleML 0.11.4's `sensitivity_benchmark`, given scikit-learn's linear and logistic fits on
+    each covariate and its distance from its mean, printed these cf_y and cf_d."""
+    index = np.arange(1000)
+    x, z = np.sin(index), np.cos(3.3 * index)
+    arm = 1 * (index * 0.618 % 1 < 1 / (1 + np.exp(0.8 - x - 0.5 * z)))
+    y = x + 0.5 * z + 0.8 * arm + np.cos(7 * index)
+    table = pd.DataFrame({"x": x, "z": z, "arm": arm, "y": y})
+    found = fit(table, covariates=["x", "z"], evaluate=False).checks[0].covariate_strengths
+    by_doubleml = [[0.931982, 0.16957], [0.251873, 0.050246]]
+    np.testing.assert_allclose(found[["outcome_share", "treatment_share"]], by_doubleml, atol=5e-4)

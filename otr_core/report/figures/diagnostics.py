@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from otr_core.evidence.diagnostics import WELL_BALANCED, Diagnostics
+from otr_core.evidence.diagnostics import Diagnostics
 from otr_core.evidence.overlap import chance_histogram
 from otr_core.evidence.ranking import Ranking
 from otr_core.report.figures.marks import (
@@ -76,8 +76,8 @@ def balance(found: Diagnostics, left_out: Collection[str] = ()) -> Exhibit:
         )
     return Exhibit(
         "How far the arms differ",
-        "The widest gaps between two arms. Left of the dashed line, a gap is negligible.",
-        mark_x(made, WELL_BALANCED)
+        "The widest gaps between two arms. Left of the dashed line, a gap is small enough.",
+        mark_x(made, found.tolerated_gap)
         .update_layout(height=made.layout.height + 40)
         .update_xaxes(rangemode="tozero")
         .update_yaxes(showgrid=True),
@@ -148,15 +148,29 @@ def subgroups(found: Diagnostics, table: pd.DataFrame, by: str, least_count: int
 
 def confounding(found: Diagnostics) -> Exhibit:
     claims, measured = found.robustness, found.covariate_strengths.head(3)
-    labels = [f"To erase: {claim}" for claim in claims.claim]
+    labels = [f"Needed to undo: {claim}" for claim in claims.claim]
     labels += [f"Measured: {name}" for name in measured.covariate]
     made = labelled_rows(labels, "Share of variation explained", row_height=42)
-    strengths = np.r_[claims.robustness_value, measured.strength]
+    strengths = np.r_[claims.to_lose_proof, measured.strength]
     colours = [ACCENT] * len(claims) + [GREY] * len(measured)
-    made.add_trace(labelled_bars(strengths.round(4), colours, "%{x:.1%}"))
+    made.add_trace(labelled_bars(strengths.round(6), colours, "%{x:.1%}"))
+    caption = (
+        "Dark bars: the strength that would leave each result unproven, which is 0 if it already "
+        "is. Grey bars: the strongest covariates."
+    )
+    if (plausible := found.plausible_strength) is not None:
+        made = mark_x(made, plausible)
+        caption += " A proven result is fragile if its bar ends before the dashed line."
+    widest = 1.15 * max(strengths.max(), plausible or 0.05)
+    made.update_xaxes(tickformat=".0%", range=[0, widest])
+    return Exhibit("How strong a hidden factor would have to be", caption, made)
+
+
+def negative_control(table: pd.DataFrame) -> Exhibit:
+    """`table` is `found.negative_control(column)`."""
+    rows = [Row(at.arm, at.estimate, at.low, at.high) for at in table.itertuples()]
     return Exhibit(
-        "How strong a hidden factor would have to be",
-        "Dark bars: the strength that would erase each result (its robustness value). Grey bars: "
-        "the strongest measured covariates. A dark bar shorter than a grey one is fragile.",
-        made.update_xaxes(tickformat=".0%", range=[0, 1.15 * strengths.max()]),
+        f"The apparent effect on “{table.column.iloc[0]}”",
+        "The true effect is 0, so an interval that misses the dashed line shows a bias.",
+        mark_x(interval_plot(rows, "Apparent effect, in standard deviations", 1)),
     )

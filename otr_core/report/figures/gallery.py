@@ -57,3 +57,5 @@ def of_diagnosis(
                 yield diagnostics.subgroups(made, table, name or "baseline risk", least_count)
         case "confounding":
             yield diagnostics.confounding(made)
+        case "negative_control":
+            yield diagnostics.negative_control(made.named_control)
