@@ -67,7 +67,7 @@ def who_benefits(result: Fit, verdict: Verdict) -> Answer:
         sentence = (
             "Those predicted to gain more did not clearly do so. A small difference may exist."
         )
-        return Answer(question, "Not shown", "info", [sentence])
+        return Answer(question, "No clear sign", "info", [sentence])
     found = min(
         (each for each in result.diagnostics if len(each.ranking_tests)),
         key=lambda each: each.ranking_tests.p_value.min(),

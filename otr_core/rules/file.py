@@ -11,7 +11,7 @@ import numpy as np
 from otr_core.basics.errors import InputError
 
 FORMAT = "otr-rule"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 64 * 2**20
 MAX_OBJECTS = 100_000  # each costs a step in Python, however few bytes it takes
 
@@ -25,9 +25,9 @@ class Envelope(msgspec.Struct):
     rule: msgspec.Raw = msgspec.Raw(b"null")
 
 
-def encode(rule: object) -> bytes:
+def encode(rule: object, version: int) -> bytes:
     body = msgspec.json.encode(rule, enc_hook=_from_numpy)
-    return msgspec.json.encode(Envelope(FORMAT, VERSION, _digest(body), msgspec.Raw(body))) + b"\n"
+    return msgspec.json.encode(Envelope(FORMAT, version, _digest(body), msgspec.Raw(body))) + b"\n"
 
 
 def decode(data: bytes, kind: type[Content], name: str) -> Content:
@@ -40,7 +40,7 @@ def decode(data: bytes, kind: type[Content], name: str) -> Content:
     try:
         envelope = msgspec.json.decode(data, type=Envelope)
         if envelope.version <= VERSION:
-            if (envelope.format, envelope.version) != (FORMAT, VERSION):
+            if envelope.format != FORMAT or envelope.version < 1:
                 raise ValueError("its format is unknown")
             if _digest(bytes(envelope.rule)) != envelope.sha256:
                 raise ValueError("its content does not match its checksum")

@@ -152,7 +152,9 @@ class FittedRule(Struct, frozen=True, eq=False):
         return rule
 
     def to_bytes(self) -> bytes:
-        data = file.encode(self)
+        # A release that reads only version 1 would overlook a lead, and give other advice.
+        has_lead = any(stage.model.lead is not None for stage in self.stages)
+        data = file.encode(self, version=2 if has_lead else 1)
         self.from_bytes(data, "This rule")  # better refused now than unreadable later
         return data
 

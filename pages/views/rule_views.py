@@ -9,7 +9,6 @@ from otr_core.basics.arrays import Floats
 from otr_core.evidence.leaves import Stability, TreeEvidence
 from otr_core.report.figures import effects, regions, tree
 from otr_core.report.figures.axis import Axis
-from otr_core.report.sentences import tone
 from otr_core.report.tree import leaf_table, node_table, nodes, stability_sentences, tree_sentences
 from otr_core.rules.stage import StageRule
 from pages.session import jobs
@@ -21,10 +20,9 @@ MOST_HELD = 9  # covariates whose fixed value can be set
 
 
 def _unproven(result: Fit) -> None:
-    if tone(result.rule) != "good":
-        text.aside(
-            "This rule has no proven gain, so take what follows as a hypothesis, not advice."
-        )
+    verdict = result.rule.verdict
+    if verdict is None or verdict.evidence != "proven":
+        text.aside("Differences between people are not proven, so read these as hypotheses.")
 
 
 def who_gets_what(result: Fit, stage: int) -> None:
