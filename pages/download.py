@@ -29,12 +29,12 @@ def report(stem: str) -> None:
         "For those who must approve the rule: one file that opens in a browser and prints. It "
         "holds no one's values, and no count from 1 to 10."
     )
-    name = visit().result_name
+    name, group = visit().result_name, visit().audited
 
     def make() -> str:
         from otr_core.report.document import report_html
 
-        return report_html(result, name)
+        return report_html(result, name, group)
 
     widgets.download("Download the report", make, f"{stem} report.html", primary=True)
 

@@ -1,61 +1,96 @@
-"""Whom the rule serves badly."""
+"""Who gets what under the rule, and who gains."""
 
 from functools import partial
 
 import streamlit as st
 
-from otr_core.report.figures.groups import exhibits
-from otr_core.report.groups import gap_table, group_table
+from otr_core.analysis.fit import Fit
+from otr_core.columns.writing import to_csv
+from otr_core.evidence.groups import Audit
+from otr_core.evidence.other_columns import columns_in_use
+from otr_core.findings.evidence import GroupGap, GroupsComeLater, GroupWorseOff
+from otr_core.report.figures import groups as figures
+from otr_core.report.groups import HOW_TO_READ, audit_headline, gap_table, group_table
 from pages.session.state import visit
 from pages.views import text, widgets
 
-widgets.header("Groups", "Does the rule serve every group of people well?")
+
+def choose_column(result: Fit) -> str | None:
+    """The covariates come first, as they are known to precede the decision."""
+    study, stage = result.study, result.study.stages[0]
+    taken, names = columns_in_use(study), stage.encoder.names[: stage.covariates]
+    names += [str(name) for name in study.table.columns if str(name) not in taken]
+    start = visit().audited or (study.group and study.group.name)
+    st.session_state.setdefault(f"audit {id(result)}", start if start in names else None)
+    return st.selectbox(
+        "Group people by",
+        names,
+        None,
+        key=f"audit {id(result)}",
+        placeholder="Choose a column",
+        help="Any column that was known before the decision, whether or not the rule may use it. A "
+        "number with many values is cut into quarters.",
+    )
+
+
+def remedies(result: Fit, column: str) -> list[str]:
+    tips = [
+        "Collect more cases from the group that is served worst.",
+        f"Under Variables, audit the rule by “{column}”. Then, in the advanced settings of the "
+        "fit, choose “Train for the worst-served group”.",
+    ]
+    if column not in result.rule.stage().encoder.names:
+        tips.append(
+            f"If “{column}” was known before the decision, and it is right to treat these groups "
+            "differently, let the rule use it."
+        )
+    return tips
+
+
+def details(result: Fit, audit: Audit) -> None:
+    with st.expander("For analysts: prediction errors, and each gap between groups"):
+        if errors := figures.errors(audit, result.rule.scale):
+            widgets.exhibit(errors)
+        text.aside(
+            f"Each group minus the largest, “{audit.gaps.against.iloc[0]}”. The intervals are "
+            "widened for the number of groups."
+        )
+        widgets.table(gap_table(audit, result.rule.scale))
+
+
+widgets.header("Groups", "Who gets what under the rule, and who gains?")
 result = widgets.need_result()
 if result.evaluation is None:
     message = "The audit needs a fit that was tested on held-out people."
     widgets.empty_state(message, "fit", "Go to the fit")
-study, scale = result.study, result.rule.scale
-spec = study.spec
-later = {spec.outcome, spec.event, *(n for s in spec.decisions for n in s.treatments)}
-later |= {name for stage in spec.decisions[1:] for name in stage.covariates}
-names = [str(name) for name in study.table.columns if name not in later]
-column = st.selectbox(
-    "Group people by",
-    names,
-    names.index(study.group.name) if study.group else None,
-    placeholder="Choose a column",
-    help="Any column that was known before the decision, whether or not the rule may use it. A "
-    "number with many values is cut into quarters.",
-)
+column, visit().audited = choose_column(result), None
 if column is None:
     text.notice("info", "Choose a column, such as sex or site, to see how each group would fare.")
     st.stop()
-stage = widgets.choose_stage(len(study.stages), "stage audited")
+scale, stage = result.rule.scale, widgets.choose_stage(len(result.study.stages), "stage audited")
 audit = visit().remember("audit", result, (column, stage), partial(result.audit, column, stage))
 assert audit is not None
-
-if audit.findings:
+if any(isinstance(finding, GroupsComeLater) for finding in audit.findings):
     text.findings(audit.findings)
-else:
-    text.notice("info", "No group is shown to do worse than now, or to be predicted less well.")
-widgets.table(group_table(audit, scale))
-for shown in exhibits(audit, scale, result.rule.stage(stage).arms):
-    widgets.exhibit(shown)
-if len(audit.gaps):
-    text.heading("Are the gaps real?")
-    text.aside(
-        f"Each group minus the largest, “{audit.gaps.against.iloc[0]}”. The intervals are widened "
-        "for the number of groups."
-    )
-    widgets.table(gap_table(audit, scale))
-if any(finding.code != "group_too_small" for finding in audit.findings):
+    st.stop()
+visit().audited = column
+
+concerns = any(isinstance(finding, GroupWorseOff | GroupGap) for finding in audit.findings)
+text.notice("warning" if concerns else "info", HOW_TO_READ, title=audit_headline(audit))
+text.table(group_table(audit, scale))
+text.findings(audit.findings)
+shared = partial(to_csv, group_table(audit, scale, shareable=True))
+widgets.download("Download this table", shared, "group audit.csv")
+text.aside(
+    "The download withholds anything that could point to fewer than 11 people. The report on the "
+    "Download page now holds this audit too."
+)
+for shown in (figures.gains(audit, scale), figures.advice(audit, result.rule.stage(stage).arms)):
+    if shown:
+        widgets.exhibit(shown)
+if concerns:
     text.heading("What to try")
-    text.bullets(
-        [
-            f"If it is right to treat these groups differently, let the rule use “{column}”.",
-            f"Under Variables, audit the rule by “{column}”. Then, in the advanced settings of the "
-            "fit, choose “Train for the worst-served group”.",
-            "Collect more cases from the group that is served worst.",
-        ]
-    )
+    text.bullets(remedies(result, column))
     widgets.go_to("variables", "Go to the variables", primary=False)
+if len(audit.gaps):
+    details(result, audit)

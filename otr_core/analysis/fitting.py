@@ -21,6 +21,7 @@ from otr_core.evidence.deciders import Learned
 from otr_core.evidence.evaluation import evaluate
 from otr_core.evidence.grading import graded
 from otr_core.evidence.held_out import HeldOut, advise_block
+from otr_core.evidence.seen_before import sketch_people
 from otr_core.learners.registry import method_and_options
 from otr_core.policy.backward import Recipe, Regime, learn_regime
 from otr_core.policy.distillation import distill
@@ -139,6 +140,7 @@ def _conclude(adjustment: Adjustment, trials: dict[str, list[Trial]], run: Run) 
         if not stage.model.is_formula
     }
     rule = structs.replace(rule, question=_question_to_keep(study), short_trees=short_trees)
+    rule = structs.replace(rule, sketch=sketch_people(study))
     by_method = {name: HeldOut.joined(held) for name, held in blocks.items() if held}
     return Fit(rule, adjustment, regime.scores, fixed, evaluation, by_method)
 

@@ -19,6 +19,7 @@ from otr_core.columns import Table
 from otr_core.evidence.comparators import fixed_choices
 from otr_core.evidence.evaluation import Evaluation, evaluate
 from otr_core.evidence.held_out import advise_block
+from otr_core.evidence.seen_before import seen_before
 from otr_core.findings import Finding
 from otr_core.findings.evidence import NoCluster, SeenBefore
 from otr_core.rules.drift import drift
@@ -44,6 +45,19 @@ class RuleCheck(Evaluation):
         return "wherever possible" if limited else "for everyone"
 
     @property
+    def one_choice(self) -> str | None:
+        """The single choice that the rule comes down to here. It is not compared with itself."""
+        return next((label for label, gain in self.verdict.gains.items() if gain.se < 1e-12), None)
+
+    @property
+    def strongest_rival(self) -> str:
+        gains = self.verdict.gains
+        if self.verdict.best_arm != self.one_choice:
+            return self.verdict.best_arm
+        rivals = [label for label in gains if label != self.one_choice] or [self.one_choice]
+        return min(rivals, key=lambda label: gains[label].estimate)
+
+    @property
     def headline(self) -> str:
         if SeenBefore() in self.findings:
             return "No verdict: the rule was learned from these people"
@@ -51,9 +65,12 @@ class RuleCheck(Evaluation):
             return self.verdict.headline
         if self.verdict.verdict == "personalize":
             return "The rule beats every single choice on these people"
-        worse = self.verdict.gain_over_best_arm.high < 0
+        others = (gain for label, gain in self.verdict.gains.items() if label != self.one_choice)
+        if self.one_choice and all(gain.low > 0 for gain in others):
+            return f"“{self.one_choice}” {self.for_whom} beats every other single choice"
+        worse = self.verdict.gains[self.strongest_rival].high < 0
         found = "The rule does worse" if worse else "The rule is not proven better"
-        return f"{found} than “{self.verdict.best_arm}” {self.for_whom}"
+        return f"{found} than “{self.strongest_rival}” {self.for_whom}"
 
     def summary(self) -> dict[str, Any]:
         """Everything in JSON-ready form; docs/handover.md lists the keys."""
@@ -163,5 +180,5 @@ def _differences(rule: Rule, study: Study) -> list[Finding]:
         if old.name in now
     ]
     if len(study) == rule.rows and alike and all(alike):
-        found.append(SeenBefore())
-    return found
+        return [*found, SeenBefore()]
+    return found + seen_before(rule.sketch, study)

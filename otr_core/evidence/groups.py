@@ -7,12 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from otr_core.basics.arrays import Bools, Floats
+from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.estimate import Estimate
 from otr_core.basics.units import Units
 from otr_core.evidence.evaluation import Evaluation
+from otr_core.evidence.other_columns import columns_in_use, comes_later
 from otr_core.findings import Finding
-from otr_core.findings.evidence import GroupGap, GroupsTooSmall, GroupWorseOff, Span
+from otr_core.findings.evidence import (
+    GroupGap,
+    GroupsComeLater,
+    GroupsTooSmall,
+    GroupWorseOff,
+    Span,
+)
 from otr_core.rules.stage import Decision
 from otr_core.scoring.scores import Scores
 from otr_core.tables.groups import Grouping
@@ -27,6 +34,7 @@ MEASURES = {
     "gain_over_current": "Gain over current practice",
     "gain_over_best_arm": "Gain over the best single choice",
     "share": "Share advised",
+    "share_given": "Share who got",
 }
 VERDICTS = {
     "too_small": "Too small to judge",
@@ -50,6 +58,7 @@ class Audit:
     # Each group minus the largest, `against`. Intervals hold for all groups of a measure at once.
     gaps: pd.DataFrame  # group, against, measure, arm, estimate, low, high, differs
     findings: tuple[Finding, ...]
+    counts: dict[str, Ints]  # for each of the two shares, (groups, arms) people
 
     def summary(self) -> dict[str, Any]:
         tables = {"groups": self.groups, "measures": self.measures, "gaps": self.gaps}
@@ -91,7 +100,12 @@ class Measured(NamedTuple):
 def audit_groups(audited: Audited, groups: Grouping) -> Audit:
     """`groups` covers all rows of the study."""
     tested = audited.evaluation
-    sizes = np.bincount(groups.code[tested.study.stages[audited.stage].reached])
+    study, code = tested.study, groups.code[tested.study.stages[audited.stage].reached]
+    sizes, arms = np.bincount(code), audited.scores.arms
+    later = groups.name not in columns_in_use(study) and comes_later(
+        study, groups.code.astype(np.float64)
+    )
+    causal = tested.verdict.causal and not later
     present = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     comparisons, against = max(len(present) - 1, 1), groups.labels[present[0]]
     described, measures, gaps, largest = [], [], [], None
@@ -100,10 +114,10 @@ def audit_groups(audited: Audited, groups: Grouping) -> Audit:
         found = dict(_measures(audited, inside))
         largest = found if largest is None else largest
         held = int(inside[tested.held.stages[audited.stage].row].sum())
-        described.append((label, int(sizes[number]), held, _verdict(found, tested.verdict.causal)))
+        described.append((label, int(sizes[number]), held, _verdict(found, causal)))
         for key, measured in found.items():
             ends = measured.interval()
-            measures.append((label, *key, *(ends.clip(0, 1) if key[0] == "share" else ends)))
+            measures.append((label, *key, *(ends.clip(0, 1) if key[1] else ends)))
             if found is not largest and key in largest and described[-1][-1] != "too_small":
                 gap, low, high = measured.minus(largest[key], comparisons)
                 gaps.append((label, against, *key, gap, low, high, bool(low > 0 or high < 0)))
@@ -118,7 +132,14 @@ def audit_groups(audited: Audited, groups: Grouping) -> Audit:
         table(measures, *estimated),
         table(gaps, "against", *estimated, "differs"),
     )
-    return Audit(groups.name, *tables, tuple(_findings(groups.name, *tables)))
+    counts = {
+        name: np.array([np.bincount(arm[code == n], minlength=arms) for n in np.sort(present)])
+        for name, arm in (("share", audited.decision.arm), ("share_given", audited.scores.arm))
+    }
+    findings = _findings(groups.name, study.outcome.scale.kind == "probability", *tables)
+    return Audit(
+        groups.name, *tables, (GroupsComeLater(groups.name),) if later else (*findings,), counts
+    )
 
 
 def _measures(audited: Audited, inside: Bools) -> Iterator[tuple[tuple[str, str], Measured]]:
@@ -129,6 +150,7 @@ def _measures(audited: Audited, inside: Bools) -> Iterator[tuple[tuple[str, str]
     units, chosen = scores.units.take(trained), audited.decision.arm[trained]
     for arm, label in enumerate(stage.arms):
         yield ("share", label), Measured(units.mean(1.0 * (chosen == arm)))
+        yield ("share_given", label), Measured(units.mean(1.0 * (scores.arm[trained] == arm)))
 
     held = inside[advised.row]
     rows = np.searchsorted(np.arange(len(study))[stage.reached], advised.row[held])
@@ -185,15 +207,15 @@ def _verdict(found: dict[tuple[str, str], Measured], causal: bool) -> str:
 
 
 def _findings(
-    column: str, groups: pd.DataFrame, measures: pd.DataFrame, gaps: pd.DataFrame
+    column: str, in_100: bool, groups: pd.DataFrame, measures: pd.DataFrame, gaps: pd.DataFrame
 ) -> Iterator[Finding]:
     harmed = measures.group.isin(groups.group[groups.verdict == "worse"])
     for row in measures[harmed & (measures.measure == "gain_over_current")].itertuples():
-        yield GroupWorseOff(column, row.group, Span(row.estimate, row.low, row.high))
-    for measure in ("held_out_error", "effect_error"):
-        for row in gaps[(gaps.measure == measure) & gaps.differs].itertuples():
-            worse, better = (row.group, row.against)[:: 1 if row.estimate > 0 else -1]
-            excess = Span(abs(row.estimate), *sorted([abs(row.low), abs(row.high)]))
-            yield GroupGap(column, worse, better, measure == "effect_error", excess)
+        yield GroupWorseOff(column, row.group, Span(row.estimate, row.low, row.high, in_100))
+    # A gap in prediction error is none of these: it follows from any difference in base rates.
+    for row in gaps[(gaps.measure == "effect_error") & gaps.differs].itertuples():
+        worse, better = (row.group, row.against)[:: 1 if row.estimate > 0 else -1]
+        low, high = sorted([abs(row.low), abs(row.high)])
+        yield GroupGap(column, worse, better, Span(abs(row.estimate), low, high, in_100))
     if small := tuple(groups.group[groups.verdict == "too_small"]):
         yield GroupsTooSmall(column, small, FEWEST_HELD_OUT, FEWEST_FOLLOWING)

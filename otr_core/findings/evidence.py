@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from otr_core.basics.rounding import plain
+from otr_core.basics.rounding import decimals_for
 from otr_core.findings.base import LEAST_COUNT, Finding
 from otr_core.findings.study import LeftOut
 from otr_core.findings.words import at_stage, listed, people, sentence
@@ -170,9 +170,13 @@ class Span(NamedTuple):
     estimate: float
     low: float
     high: float
+    in_100: bool  # whether these are chances, which are told as "so many in 100"
 
     def __str__(self) -> str:
-        return f"{plain(self.estimate)} (95% interval {plain(self.low)} to {plain(self.high)})"
+        factor, unit = (100, " in 100") if self.in_100 else (1, "")
+        decimals = decimals_for(factor * (self.high - self.low) / 4 or 1)
+        estimate, low, high = (f"{factor * value:,.{decimals}f}" for value in self[:3])
+        return f"{estimate}{unit} (95% interval {low} to {high})"
 
 
 class GroupWorseOff(Finding, frozen=True):
@@ -185,7 +189,7 @@ class GroupWorseOff(Finding, frozen=True):
     def message(self) -> str:
         return (
             f"People whose “{self.column}” is “{self.group}” would do worse under the rule than "
-            f"now: their held-out gain is {self.gain}. Do not use the rule for them."
+            f"now: their gain is {self.gain}. Do not use the rule for them."
         )
 
 
@@ -194,18 +198,26 @@ class GroupGap(Finding, frozen=True):
     column: str
     worse: str
     better: str
-    in_benefits: bool  # else in outcomes
     excess: Span
 
     @property
     def message(self) -> str:
-        gap = (
-            f"less well where “{self.column}” is “{self.worse}” than where it is “{self.better}”: "
-            f"its held-out error is larger by {self.excess}."
+        return (
+            f"The rule judges who benefits less well where “{self.column}” is “{self.worse}” than "
+            f"where it is “{self.better}”: it is further off by {self.excess}."
         )
-        if self.in_benefits:
-            return f"The rule predicts benefits {gap}"
-        return f"The rule predicts outcomes {gap} Their outcomes may also simply vary more."
+
+
+class GroupsComeLater(Finding, frozen=True):
+    code = "groups_come_later"
+    column: str
+
+    @property
+    def message(self) -> str:
+        return (
+            f"“{self.column}” seems to follow from the treatment or the outcome, so its groups "
+            "cannot be compared. Choose a column that was known before the decision."
+        )
 
 
 class GroupsTooSmall(Finding, frozen=True):
@@ -237,8 +249,19 @@ class SeenBefore(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            "These look like the very people that the rule was learned from, so the figures "
-            "flatter it. Check it on people it has never seen."
+            "Many of these people, or all, are those that the rule was learned from, so the "
+            "figures flatter it. Check it on people it has never seen."
+        )
+
+
+class MaybeSeenBefore(Finding, frozen=True):
+    code = "maybe_training_rows"
+
+    @property
+    def message(self) -> str:
+        return (
+            "Are these all new people? The rule cannot tell from this table. If it was learned "
+            "from some of them, the figures flatter it."
         )
 
 

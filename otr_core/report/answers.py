@@ -7,6 +7,7 @@ from otr_core.basics.estimate import Interval
 from otr_core.evidence.drivers import benefit_drivers
 from otr_core.findings import LEAST_COUNT
 from otr_core.findings.words import listed
+from otr_core.report.population import POPULATIONS, population_sentences
 from otr_core.report.sentences import NOT_RANDOMIZED, Tone, amount, verdict_sentences, with_interval
 from otr_core.rules.verdict import Verdict
 
@@ -53,7 +54,9 @@ def does_it_work(result: Fit) -> Answer:
         f"“{arm}” changes “{scale.name}” by {_signed(result, scale.contrast(leads[arm]))}."
         for arm in shown[:MOST_ARMS_LISTED]
     ]
-    sentences.append(f"That is the average over everyone; {scale.better} is better.")
+    whom = POPULATIONS[result.adjustment.population.name]
+    sentences.append(f"That is the average over {whom}; {scale.better} is better.")
+    sentences += population_sentences(result, shareable=True)
     if not all(stage.randomized for stage in result.study.stages):
         headline += " (not randomized)"
         sentences.append(NOT_RANDOMIZED)

@@ -19,11 +19,11 @@ from otr_core.report.sentences import amount, with_interval
 
 def check_sentences(check: RuleCheck) -> list[str]:
     """What follows `check.headline`."""
-    verdict, scale = check.verdict, check.scale
+    verdict, scale, rival = check.verdict, check.scale, check.strongest_rival
     net = ", net of costs," if check.study.spec.costs else ""
     sentences = [
-        f"On {verdict.held_out:,} people, the rule's gain{net} over “{verdict.best_arm}” "
-        f"{check.for_whom} was {with_interval(verdict.gain_over_best_arm, scale)}, and over what "
+        f"On {verdict.held_out:,} people, the rule's gain{net} over “{rival}” "
+        f"{check.for_whom} was {with_interval(verdict.gains[rival], scale)}, and over what "
         f"was actually done {with_interval(verdict.gain_over_current, scale)}.",
         f"Had the rule been followed, “{scale.name}” would have averaged "
         f"{with_interval(verdict.rule, scale)}; {scale.better} is better.",
@@ -49,7 +49,8 @@ def gains_exhibit(check: RuleCheck) -> Exhibit:
     verdict, colours = check.verdict, arm_colours(check.study.stages[0].arms)
     rows = [Row.of("What was actually done", verdict.gain_over_current, GREY)]
     for arm, gain in verdict.gains.items():
-        rows.append(Row.of(f"“{arm}” {check.for_whom}", gain, colours.get(arm, ACCENT)))
+        if arm != check.one_choice:
+            rows.append(Row.of(f"“{arm}” {check.for_whom}", gain, colours.get(arm, ACCENT)))
     return Exhibit(
         "What the rule gains over each alternative",
         "To the right of the dashed line, the rule does better. The lines are 95% intervals.",

@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,9 @@ from otr_core.report.answers import answers
 from otr_core.report.diagnostics import diagnose
 from otr_core.report.disclosure import LEAST_COUNT, WITHHELD
 from otr_core.report.figures import gallery
-from otr_core.report.figures.groups import exhibits as audit_exhibits
+from otr_core.report.figures.groups import gains as group_gains
 from otr_core.report.figures.theme import CONFIG, Exhibit
-from otr_core.report.groups import gap_table, group_table
+from otr_core.report.groups import HOW_TO_READ, audit_headline, group_table
 from otr_core.report.sentences import tone, verdict_sentences, with_interval
 from otr_core.report.tree import hides_counts, leaf_table, tree_sentences
 from otr_core.rules.advice import DISCLAIMER
@@ -28,8 +27,8 @@ from otr_core.tables.sharing import shareable_spec
 MOST_COEFFICIENTS = 240
 
 
-def report_html(result: Fit, name: str = "") -> str:
-    """`name` says which table was fitted."""
+def report_html(result: Fit, name: str = "", group: str | None = None) -> str:
+    """`name` says which table was fitted; `group` is the audit's column, if not the fit's own."""
     rule, study = result.rule, result.study
     few_events = disclosure.has_few_events(result)
     # With few events, an average outcome times the size of its arm would be a small count.
@@ -50,7 +49,7 @@ def report_html(result: Fit, name: str = "") -> str:
         verdict_exhibits=_drawn(gallery.of_verdict(result, LEAST_COUNT, not few_events)),
         stages=[_stage(result, number) for number in range(1, len(rule.stages) + 1)],
         findings=[finding.shareable() for finding in result.findings],
-        audit=_audit(result),
+        audit=_audit(result, group),
         assumptions=methods.assumptions(result),
         settings=settings.to_json().decode(),
         some_withheld=settings != study.spec,
@@ -139,25 +138,14 @@ def _coefficients(result: Fit, number: int, sparse: set[str]) -> pd.DataFrame | 
     return pd.concat([pd.DataFrame({"Term": terms}), pd.DataFrame(by_arm)], axis=1)
 
 
-def _audit(result: Fit) -> dict[str, Any] | None:
-    if (audit := result.groups) is None or (group := result.study.group) is None:
+def _audit(result: Fit, column: str | None) -> dict[str, Any] | None:
+    if (audit := result.groups if column is None else result.audit(column)) is None:
         return None
-    scale, arms, advised = result.rule.scale, result.rule.stage().arms, result.decisions[0].arm
-    large = audit.groups.people.to_numpy() >= LEAST_COUNT
-    groups = group_table(audit, scale).drop(columns="Held out")[large]
-    counts = pd.crosstab(group.code, advised).reindex(columns=range(len(arms)), fill_value=0)
-    shares = audit.measures.estimate[audit.measures.measure == "share"].map("{:.0%}".format)
-    advice = pd.DataFrame(shares.to_numpy().reshape(-1, len(arms)), columns=arms)[large]
-    advice = advice.mask(disclosure.withheld(counts.to_numpy()[large]), WITHHELD)
-    gaps = gap_table(audit, scale)[audit.gaps.differs & (audit.gaps.measure != "share")]
+    table = group_table(audit, result.rule.scale, shareable=True)
     return {
         "column": audit.column,
-        "tables": [
-            groups.assign(People=groups.People.map(disclosure.about)),
-            pd.concat([groups.Group, advice.rename(columns="Advised “{}”".format)], axis=1),
-        ],
-        # Its third figure shows the shares, none of which it could withhold.
-        "exhibits": _drawn(islice(audit_exhibits(audit, scale, arms), 2)),
-        "gaps": gaps.iloc[:, :-1],
-        "some_left_out": not large.all(),
+        "sentences": [audit_headline(audit), HOW_TO_READ],
+        "table": table,
+        "exhibits": _drawn(filter(None, [group_gains(audit, result.rule.scale)])),
+        "some_left_out": len(table) < len(audit.groups),
     }

@@ -2,52 +2,83 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from otr_core.basics.estimate import Interval
 from otr_core.evidence.groups import MEASURES, VERDICTS, Audit
-from otr_core.report.sentences import amount, with_interval
+from otr_core.findings import LEAST_COUNT
+from otr_core.report import disclosure
+from otr_core.report.sentences import with_interval
 from otr_core.rules.outcome import Scale
 
 PERCENT = Scale("", "probability", 1.0, 0.0)
+SHARES = {"share_given": "Got until now", "share": "The rule advises"}
+MOST_NAMED = 3  # arms in one cell, and groups in one sentence
+HOW_TO_READ = (
+    "A gain is how much better the outcome would be under the rule than it was, on people whom the "
+    "rule had not seen. Groups may get different advice, or gain different amounts, because they "
+    "start from different places: that alone is not bias."
+)
+
+
+def audit_headline(audit: Audit) -> str:
+    """Who gains and who loses."""
+
+    def named(verdict: str) -> str:
+        groups = [f"“{group}”" for group in audit.groups.group[audit.groups.verdict == verdict]]
+        return f"{len(groups)} groups" if len(groups) > MOST_NAMED else " and ".join(groups)
+
+    if not {"better", "worse", "unclear"} & set(audit.groups.verdict):
+        return "These data cannot show how any group would fare under the rule."
+    if named("worse"):
+        better = f", and {named('better')} better" if named("better") else ""
+        return f"Under the rule, {named('worse')} would do worse than now{better}."
+    if named("better"):
+        return f"Under the rule, {named('better')} would do better. None is shown to do worse."
+    return "No group is shown to do better or worse under the rule than now."
 
 
 def group_sentences(audit: Audit, scale: Scale) -> list[str]:
-    """A line for each group."""
-    lines = []
-    for group in audit.groups.itertuples():
-        own = audit.measures[audit.measures.group == group.group]
-        shares = own[(own.measure == "share") & (own.estimate > 0)]
-        advice = ", ".join(f"{row.estimate:.0%} “{row.arm}”" for row in shares.itertuples())
-        line = f"{group.group} ({group.people:,} people): {VERDICTS[group.verdict].lower()}."
-        if group.verdict != "too_small":
-            found = {row.measure: _interval(row) for row in own.itertuples()}
-            trained, held, effect = (
-                amount(found[name].estimate, scale, found[name].se)
-                for name in ("training_error", "held_out_error", "effect_error")
-            )
-            line += (
-                f" Gain {with_interval(found['gain_over_current'], scale)}. Prediction error "
-                f"{trained} in training and {held} held out; effect error at least {effect}."
-            )
-        lines.append(f"{line} Advised: {advice}.")
+    """The headline, and a line for each group."""
+    lines = [audit_headline(audit)]
+    for group, people, given, advised, verdict, gain in group_table(audit, scale).values:
+        gained = f" Gain {gain}." if gain else ""
+        lines.append(
+            f"{group} ({people} people): {verdict.lower()}.{gained} Got until now: {given}. "
+            f"The rule advises: {advised}."
+        )
     return lines
 
 
-def group_table(audit: Audit, scale: Scale) -> pd.DataFrame:
-    """A row per group, ready to show."""
+def group_table(audit: Audit, scale: Scale, shareable: bool = False) -> pd.DataFrame:
+    """A row per group: who gets what, and who gains. A shareable one gives away no small count."""
     groups, measures = audit.groups, audit.measures
     gains = measures[measures.measure == "gain_over_current"].itertuples()
     shown = {row.group: with_interval(_interval(row), scale) for row in gains}
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "Group": groups.group,
-            "People": groups.people,
-            "Held out": groups.held_out,
+            "People": groups.people.map(disclosure.about if shareable else "{:,}".format),
+            **{title: _mixes(audit, measure, shareable) for measure, title in SHARES.items()},
             "Under the rule": groups.verdict.map(VERDICTS),
             MEASURES["gain_over_current"]: [shown.get(label, "") for label in groups.group],
         }
     )
+    return table[groups.people >= LEAST_COUNT] if shareable else table
+
+
+def _mixes(audit: Audit, measure: str, shareable: bool) -> list[str]:
+    """Per group, such as "62% Tutoring, 38% None"."""
+    rows = audit.measures[audit.measures.measure == measure]
+    shares = rows.estimate.to_numpy().reshape(len(audit.groups), -1)
+    arms, mixes = rows.arm.to_numpy()[: shares.shape[1]], []
+    hidden = [shareable and row.any() for row in disclosure.withheld(audit.counts[measure])]
+    for own, hide in zip(shares, hidden, strict=True):
+        order = [at for at in np.argsort(-own, kind="stable") if own[at] > 0]
+        mix = ", ".join(f"{own[at]:.0%} “{arms[at]}”" for at in order[:MOST_NAMED])
+        mixes.append(disclosure.WITHHELD if hide else f"{mix}, …" if order[MOST_NAMED:] else mix)
+    return mixes
 
 
 def gap_table(audit: Audit, scale: Scale) -> pd.DataFrame:
@@ -55,13 +86,13 @@ def gap_table(audit: Audit, scale: Scale) -> pd.DataFrame:
     rows = [
         (
             row.group,
-            MEASURES[row.measure] + f" “{row.arm}”" * (row.measure == "share"),
-            with_interval(_interval(row), PERCENT if row.measure == "share" else scale),
-            "Yes" if row.differs else "Not proven",
+            f"{MEASURES[row.measure]} “{row.arm}”" if row.arm else MEASURES[row.measure],
+            with_interval(_interval(row), PERCENT if row.measure in SHARES else scale),
+            "Yes" if row.differs else "No",
         )
         for row in audit.gaps.itertuples()
     ]
-    return pd.DataFrame(rows, columns=["Group", "Measure", "Difference", "Real?"])
+    return pd.DataFrame(rows, columns=["Group", "Measure", "Difference", "More than chance?"])
 
 
 def _interval(row: Any) -> Interval:

@@ -4,7 +4,12 @@ from otr_core.analysis.fit import Fit
 from otr_core.findings.evidence import AboutTreated, OnlyComparable
 from otr_core.report.sentences import with_interval
 
-MOST_ARMS_TOLD = 4
+MOST_ARMS_TOLD = 3
+POPULATIONS = {
+    "everyone": "everyone",
+    "comparable": "those who can be compared",
+    "treated": "those who took part",
+}
 
 
 def population_sentences(result: Fit, shareable: bool = False) -> list[str]:
@@ -12,7 +17,8 @@ def population_sentences(result: Fit, shareable: bool = False) -> list[str]:
     about = (f for f in result.adjustment.findings if isinstance(f, OnlyComparable | AboutTreated))
     sentences = [(finding.shareable() if shareable else finding).message for finding in about]
     stage, scale = result.study.stages[0], result.rule.scale
-    if stage.randomized or len(stage.arms) > MOST_ARMS_TOLD:
+    told = result.adjustment.population.name == "treated" and len(stage.arms) == 2
+    if told or stage.randomized or len(stage.arms) > MOST_ARMS_TOLD:
         return sentences
     adjustment = result.adjustment
     trimmed = adjustment.untrimmed and adjustment.with_treated is adjustment.whole

@@ -19,6 +19,7 @@ from otr_core.rules.checks import require
 from otr_core.rules.offer import Offer
 from otr_core.rules.outcome import Scale
 from otr_core.rules.short_tree import ShortTree
+from otr_core.rules.sketch import Sketch
 from otr_core.rules.stage import StageRule
 from otr_core.rules.verdict import Verdict
 from otr_core.steps.replay import ALL_PERIODS, people_to_advise
@@ -44,6 +45,7 @@ class FittedRule(Struct, frozen=True, eq=False):
     cautions: tuple[Note, ...] = ()
     question: Spec | None = None  # the settings that a check on new outcomes starts from
     short_trees: dict[int, ShortTree] = {}  # for each stage number that is no tree or formula
+    sketch: Sketch | None = None  # lets a check notice the people that it was learned from
 
     def stage(self, number: int = 1) -> StageRule:
         if number not in range(1, len(self.stages) + 1):
@@ -174,6 +176,8 @@ class FittedRule(Struct, frozen=True, eq=False):
             require(whole, "the verdict lacks an arm")
         for stage in self.stages:
             stage.check()
+        if self.sketch is not None:
+            self.sketch.check()
         for number, short in self.short_trees.items():
             require(short.model.tree is not None, "a short tree is no tree")
             short.in_place_of(self.stage(number)).check()

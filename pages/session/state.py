@@ -35,6 +35,7 @@ class Visit:
     result_name: str = ""  # of the table that it was fitted on
     rule: Rule | None = None  # the one in use: the last fitted, or one opened since
     rule_name: str = ""
+    audited: str | None = None  # the column last chosen on the Groups page, for the report
     _bench: Bench | None = None
     _remembered: dict[str, tuple[object, object, Any]] = field(default_factory=dict)
 
@@ -118,7 +119,7 @@ class Visit:
 
     def keep(self, result: Fit, table_name: str) -> None:
         self.result, self.result_name = result, table_name
-        self.rule, self.rule_name = result.rule, table_name
+        self.rule, self.rule_name, self.audited = result.rule, table_name, None
         self._forget_the_replaced()
 
     def remember(self, name: str, of: object, key: object, compute: Callable[[], Value]) -> Value:

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from benchmarks.checks import CASES, fit_case
 from otr_core.analysis.fitting import run
 from otr_core.experiments.known_effects import SIMULATIONS
 from otr_core.tables.simulated import Rng
@@ -19,8 +20,18 @@ def test_the_groups_page_names_a_harmed_group_and_audits_any_column(open_app, wo
     assert "“smaller” would do worse under the rule than now" in words(app)
     assert len(app.get("plotly_chart")) == 3
     assert "outcome" not in app.selectbox[0].options
-    assert len(app.selectbox[0].select("age").run().dataframe[0].value) == 4
+    assert words(app.selectbox[0].select("age").run()).count("above") >= 3
+    assert app.session_state["visit"].audited == "age"
     assert "makes 70 groups" in words(app.selectbox[0].select("code").run())
+
+
+def test_the_checks_page_adds_an_unused_confounder_and_tries_a_negative_control(open_app, words):
+    app = open_app("checks", result=fit_case(CASES["strong-unused-column"], 1))
+    app = labelled(app.selectbox, "hidden bias").select("severity").run()
+    assert "The arms seem to change “severity”" in words(app)
+    app.multiselect[0].select("severity").run()
+    labelled(app.button, "Add them").click().run()
+    assert app.session_state["visit"].spec.covariates == ("x", "severity")
 
 
 def test_an_experiment_on_ones_own_table(open_app, words):

@@ -10,6 +10,7 @@ from otr_core.analysis.fitting import run
 from otr_core.basics.units import Units
 from otr_core.evidence.groups import effect_error
 from otr_core.experiments.known_effects import SIMULATIONS
+from otr_core.report.groups import group_table
 from otr_core.report.text import as_text
 from otr_core.result import Result
 from otr_core.tables.examples import EXAMPLES
@@ -68,10 +69,42 @@ def test_groups_dealt_at_random_raise_no_alarm():
     assert neglecting().audit("coin").findings == ()
 
 
+@cache
+def at_different_risks():
+    """The drug helps everyone alike; the old die far more often."""
+    rng, table = np.random.default_rng(1), trial(2000)
+    died = rng.random(2000) < np.where(table.age > 50, 0.45, 0.1) - 0.07 * (table.arm == "b")
+    ward = np.where(np.arange(2000) < 7, "tiny ward", "main")
+    later = {"ever_died": 1 * (died | (rng.random(2000) < 0.3)), "ward": ward}
+    table = table.assign(y=1 * died, old=np.where(table.age > 50, "old", "young"), **later)
+    return fit(table, better="lower", covariates=["old"], propensity="randomized")
+
+
+def test_different_base_rates_are_not_called_bias():
+    audit = at_different_risks().audit("old")
+    assert audit.gaps.set_index("measure").differs["held_out_error"]
+    assert audit.findings == ()
+    table = group_table(audit, at_different_risks().rule.scale)
+    assert table["Gain over current practice"].str.contains(" in 100 ").all()
+    assert list(table["The rule advises"]) == ["100% “b”"] * 2
+
+
+def test_a_column_that_follows_from_the_outcome_gets_no_verdict():
+    audit = at_different_risks().audit("ever_died")
+    assert [finding.code for finding in audit.findings] == ["groups_come_later"]
+    assert set(audit.groups.verdict) == {"not_causal"}
+
+
+def test_any_audit_reaches_the_report_without_its_small_groups():
+    report = otr_core.report_html(at_different_risks(), group="ward")
+    assert "each group of “ward”" in report
+    assert "tiny ward" not in report
+
+
 def test_a_small_group_is_not_judged():
     audit = neglecting().audit("ward")
     assert audit.groups.verdict[0] == "too_small"
-    assert set(audit.measures.measure[audit.measures.group == "rare"]) == {"share"}
+    assert set(audit.measures.measure[audit.measures.group == "rare"]) == {"share", "share_given"}
     assert audit.gaps.empty
     assert [finding.code for finding in audit.findings] == ["group_too_small"]
 
@@ -86,7 +119,7 @@ def test_the_audit_is_in_the_outcomes_unit_whichever_way_is_better():
     table = trial(300)
     plain = fit(table, group="age").groups.measures
     flipped = fit(table.assign(y=5 - 10 * table.y), group="age", better="lower").groups.measures
-    factor = np.where(plain.measure == "share", 1, 10)
+    factor = np.where(plain.measure.str.startswith("share"), 1, 10)
     np.testing.assert_allclose(flipped.estimate, factor * plain.estimate, rtol=1e-3, atol=1e-3)
 
 
