@@ -19,6 +19,7 @@ MOST_WITNESSES = 60
 MOST_PAIRS = 2_000
 MOST_ROWS_EACH = 12  # on average; larger groups are sites unless every covariate is theirs
 FEWEST_PEOPLE = 10
+FEWEST_RUNS = 30
 CHANCE = 1e-4
 
 Pairs = tuple[Ints, Ints]
@@ -121,7 +122,7 @@ class Search:
         if keys:  # of a person's ID and a family's, the finer; of equals, the one that is no number
             best = max(keys, key=lambda c: (len(c.shares), c not in self.covariates))
             return self._by(best.name)
-        return self._chained() or self._alike()
+        return self._chained() or self._alike() or self._in_runs()
 
     def _by(self, name: str) -> People:
         return People(numbered(self.source.labels(name).codes.astype(np.int64)), name)
@@ -166,7 +167,10 @@ class Search:
             return True
         if is_covariate and not same_arm and (len(steady) < 2 or len(first) < self.rows / 2):
             return False  # a small site, which is adjusted for, or a measurement with ties
-        chance = np.prod([c.tie_chance for c in [*steady, *self.treatments[:same_arm]]])
+        witnesses = [*steady, *self.treatments[:same_arm]]
+        if is_covariate and any(column.agreement(within)[0] < 0.98 for column in witnesses):
+            return False  # such as an age, which repeated people share with a few others
+        chance = np.prod([c.tie_chance for c in witnesses])
         alike = (outcome := self.outcomes[0]).likeness(within) > 0.3 > outcome.likeness(near)
         enough = len(steady) + same_arm >= 2 or len(covariates) == len(steady) > 0
         return bool((enough and chance ** len(first) < CHANCE) or (alike and not is_covariate))
@@ -216,6 +220,22 @@ class Search:
                 whole = [Column(c.name, self.source.written(c.name)).codes for c in columns]
                 return People(numbered(_joint(whole, len(self.source.rows))), None)
         return None
+
+    def _in_runs(self) -> People | None:
+        """Coarse covariates that repeat on neighbouring rows, in a table not sorted by them."""
+        columns = [*self.treatments, *self.covariates]
+        finest = min(self.covariates, key=lambda column: column.tie_chance, default=None)
+        if finest is None or finest.tie_chance > 0.1:
+            return None
+        same = np.all([np.diff(column.codes) == 0 for column in columns], axis=0)
+        steps = np.diff(finest.codes)
+        steps = steps[steps != 0]
+        is_sorted = len(steps) < FEWEST_RUNS or not 0.3 < (steps > 0).mean() < 0.7
+        if is_sorted or not max(0.2, 5 * finest.tie_chance) < same.mean() < 1 - 1 / MOST_ROWS_EACH:
+            return None
+        whole = [Column(column.name, self.source.written(column.name)).codes for column in columns]
+        starts = np.any(np.diff(whole) != 0, axis=0)
+        return People(np.r_[0, starts.cumsum()], None)
 
 
 def _expected_ties(columns: list[Column]) -> float:

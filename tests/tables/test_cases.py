@@ -161,3 +161,14 @@ def test_a_named_person_s_rows_that_do_not_conflict_are_joined_unasked():
     arms = otr_core.fit(table, **USUAL, outcome="score", id="record_id").summary()["arms"]
     right = plain("redcap_events.csv", lambda t: t.arm.ffill(), lambda t: t.score)()
     assert {arm: mean["estimate"] for arm, mean in arms.items()} == pytest.approx(right, abs=0.8)
+
+
+def test_visits_are_found_without_an_id_but_a_sorted_table_is_left_alone():
+    table = otr_core.read_table(CASES / "repeated_usubjid.csv").drop(columns="USUBJID")
+    settings = USUAL | {"outcome": "AVAL"}
+    study = otr_core.review(table, **answered(table, settings, "cluster")).study
+    assert 98 <= study.units.cluster_count <= 100  # neighbours may be alike by chance
+    others = otr_core.read_table(CASES / "arm_without_events.csv").sort_values(
+        ["arm", "sex", "age"]
+    )
+    assert otr_core.review(others, **USUAL, outcome="stroke").study.units.cluster_count == 400
