@@ -60,7 +60,7 @@ def one_run(setting: Setting, seed: int) -> dict[str, bool]:
         truth, y = np.array([0, 1.0]), x + drug * (1 + x) + noise
     if not np.ptp(y):  # refused, as no arm can be told from another
         return {}
-    result = otr_core.fit(
+    result = _fit_real_values(
         pd.DataFrame({"x": x, "arm": 1 * drug, "y": y}),
         treatment="arm",
         outcome="y",
@@ -79,6 +79,15 @@ def one_run(setting: Setting, seed: int) -> dict[str, bool]:
         "drug's mean": mean.low <= truth[1] <= mean.high,
         "contrast": contrast.low <= truth[1] - truth[0] <= contrast.high,
     }
+
+
+def _fit_real_values(table: pd.DataFrame, **settings: Any) -> otr_core.Result:
+    """Asked whether a huge cost is a typing error, it answers that it is not."""
+    try:
+        return otr_core.fit(table, **settings)
+    except otr_core.OpenQuestions as asked:
+        (real,) = (answer for answer in asked.questions[0].answers if "real" in answer.label)
+        return _fit_real_values(table, **real.merged_with(settings))
 
 
 def _mean_covariate(setting: Setting, kept: np.ndarray) -> float:
