@@ -41,6 +41,10 @@ class Estimate:
         value, influence = offset + factor * self.value, factor * self.influence
         return Estimate(value, influence, self.clusters, reaches)
 
+    def reaching_like(self, other: "Estimate") -> "Estimate":
+        """With the lopsided interval, if any, of an estimate that has nearly the same error."""
+        return Estimate(self.value, self.influence, self.clusters, other.lopsided)
+
     @property
     def se(self) -> float:
         correction = self.clusters / max(self.clusters - 1, 1)

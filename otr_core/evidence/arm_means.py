@@ -8,6 +8,7 @@ import numpy as np
 from otr_core.basics.arrays import Floats, Rows
 from otr_core.basics.estimate import Estimate
 from otr_core.basics.lopsided import Followers, Tail, as_risk, with_tail
+from otr_core.evidence.held_out import HeldOut
 from otr_core.findings import LEAST_COUNT, Finding
 from otr_core.findings.evidence import FewEvents
 from otr_core.scoring.crossfit import ScoredStudy, propensity_floor
@@ -51,6 +52,24 @@ def choice_mean(
     units = scored.study.units.take(rows)
     followers = Followers.of(weight[rows], units.cluster)
     return OutcomeShape.of(scored.last).around(units.mean(values[rows]), followers)
+
+
+def rule_and_current(scored: ScoredStudy, held: HeldOut) -> tuple[Estimate, Estimate]:
+    """The held-out people's mean response under the rule, and as it was."""
+    study, shape = scored.study, OutcomeShape.of(scored.last)
+    complete = study.units.weight * scored.completeness
+    weight = complete.copy()
+    for stage, chances, advised in zip(study.stages, scored.propensities, held.stages, strict=True):
+        place = np.searchsorted(np.arange(len(study))[stage.reached], advised.row)
+        floor = propensity_floor(stage, chances)[advised.chosen]
+        followed = stage.arm[advised.row] == advised.chosen
+        weight[advised.row] *= followed / np.maximum(chances[place, advised.chosen], floor)
+    units = study.units.take(held.row)
+    rule, current = (
+        shape.around(units.mean(values), Followers.of(counted[held.row], units.cluster))
+        for values, counted in ((held.value, weight), (scored.response[held.row], complete))
+    )
+    return rule, current
 
 
 def few_events(study: Study) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.estimate import Estimate
-from otr_core.evidence.arm_means import choice_mean
+from otr_core.evidence.arm_means import choice_mean, rule_and_current
 from otr_core.evidence.best_choice import shrunken_merits
 from otr_core.evidence.comparators import Fixed
 from otr_core.evidence.held_out import HeldOut
@@ -135,19 +135,21 @@ def evaluate(
     # A gain within rounding error of 0 has an error just as small, and proves nothing.
     least = 1e-9 * abs(scale.factor) * float(np.std(observed))
     proven = causal and all(gain.low > least for gain in gains.values())
+    rule_mean, current_mean = rule_and_current(scored, held)
+    over_current = units.mean(held.net - current[rows])
     verdict = Verdict(
         verdict="personalize" if proven else "no_proven_gain",
         causal=causal,
         held_out=len(rows),
-        rule=scale.value(units.mean(held.value)),
-        current=scale.value(units.mean(observed)),
+        rule=scale.value(rule_mean),
+        current=scale.value(current_mean),
         values={
             k: scale.value(choice_mean(scored, c.arms, c.value, rows)) for k, c in fixed.items()
         },
         gains=gains,
         best_arm=best,
         rivals=rivals,
-        gain_over_current=scale.gain(units.mean(held.net - current[rows])),
+        gain_over_current=scale.gain(over_current.reaching_like(rule_mean - current_mean)),
         detectable_gain=ERRORS_FOR_POWER * spread / 2**0.5,
         randomized=all(stage.randomized for stage in study.stages),
     )

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom, binomtest
 
+import otr_core
 from otr_core.basics.lopsided import Followers, Tail, as_risk, with_tail
 from otr_core.basics.units import Units
 from tests.cases import awkward_studies
@@ -35,6 +36,7 @@ def test_no_events_prove_no_safety():
     table = pd.read_csv(CASES / "arm_without_events.csv")
     result = fit(table, outcome="stroke", better="lower", covariates=["age", "sex"])
     assert result.summary()["arms"]["new"]["high"] == pytest.approx(0.019, abs=0.003)
+    assert result.rule.verdict.rule.high > 0.02
     assert "few_events" in codes(result)
     assert "few_events" not in codes(fit(trial().assign(y=lambda t: 1 * (t.y > 0)), evaluate=False))
 
@@ -46,6 +48,13 @@ def test_a_pilot_without_events_is_not_clearly_best():
     assert 0.06 < summary["arms"]["pilot"]["high"] < 0.11
     assert summary["contrasts"]["pilot"]["low"] < 0 < summary["contrasts"]["pilot"]["high"]
     assert verdict.best_arm != "pilot" or set(verdict.rivals) == {"control", "drug"}
+
+
+def test_a_rule_that_picks_the_pilot_has_no_proven_gain_over_current_practice():
+    table, settings = awkward_studies.pilot_arm_without_events()
+    verdict = otr_core.check_rule({"give": [], "otherwise": "pilot"}, table, **settings).verdict
+    assert verdict.rule.high > 0.06
+    assert verdict.gain_over_current.low < -0.04
 
 
 def test_a_small_arm_borrows_the_tail_of_the_costs():
