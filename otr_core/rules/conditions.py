@@ -59,4 +59,4 @@ def _test_in_words(condition: Condition, column: Input | None) -> str:
     if verb == "is" and 0 < len(others) < len(shown) - 2:
         verb, shown = "is any known value but", others
     blanks = condition.or_blank and (column is None or column.blank_share)
-    return f"{verb} {' or '.join(shown)}" + " (or blank)" * bool(blanks)
+    return f"{verb} {' or '.join(shown)}" + (" (or blank)" if blanks else "")

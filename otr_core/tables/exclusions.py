@@ -28,6 +28,7 @@ from otr_core.tables.totals import totals_rows
 from otr_core.tables.treatment import SMALLEST_ARM, read_arms, too_small
 
 FEWEST_TO_GROUP_UNASKED = 30
+FEW_REPEATS = 0.05  # a share of the rows, too small for their weight to matter
 
 
 class Selection:
@@ -125,7 +126,7 @@ class Selection:
         is_certain = (
             spec.id is None
             and people.size >= FEWEST_TO_GROUP_UNASKED
-            and not has_one_arm(people, source, spec)
+            and (people.repeats.mean() < FEW_REPEATS or not has_one_arm(people, source, spec))
         )
         if not (can_group and (spec.repeats == "together" or is_certain)):
             ask([repeats_question(people, shape, source, spec)])

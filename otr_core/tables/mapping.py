@@ -60,7 +60,7 @@ def _roles(source: Source, spec: Spec) -> dict[str, str]:
     """Each column has one place in time, so that nothing later can reach an earlier rule."""
     timeline: list[tuple[str, str]] = []
     for number, stage in enumerate(spec.decisions, 1):
-        at = f" of stage {number}" * (len(spec.decisions) > 1)
+        at = f" of stage {number}" if len(spec.decisions) > 1 else ""
         timeline += [(name, f"a covariate{at}") for name in stage.covariates]
         timeline += [(name, f"the treatment{at}") for name in stage.treatments]
     timeline += [(spec.outcome, "the outcome")] + [(e, "the event") for e in [spec.event] if e]

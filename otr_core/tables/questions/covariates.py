@@ -13,6 +13,7 @@ from otr_core.rules.encoder import Input
 from otr_core.tables.source import Source
 
 MANY_VALUES = 8
+SCATTERED = 10  # possible values for each one that occurs
 SEVERAL_DOZEN = 40  # fewer rows than this can number themselves by chance
 BEYOND_CHANCE = 5.0  # standard errors
 CAPPED = 9.0  # so that a few real steps, such as a pension at 65, do not look like codes
@@ -68,11 +69,13 @@ def code_questions(
     if len(distinct) >= MANY_VALUES:
         # Neighbouring jumps share a level, which doubles the variance of their mean square.
         excess = np.minimum(jumps**2, CAPPED).mean(0) - 1
-        rough = excess.max() > BEYOND_CHANCE * np.sqrt(4 / len(jumps))
-    else:  # trees tell a few values apart anyway, so only a confounder that zigzags matters
-        peaks = np.abs(jumps).max(0) > BEYOND_CHANCE
-        rough = peaks[0] and peaks[1:].any()
-    if rough:
+        zigzags = excess > BEYOND_CHANCE * np.sqrt(4 / len(jumps))
+    else:
+        zigzags = np.abs(jumps).max(0) > BEYOND_CHANCE
+    # Values that lie close together are told apart well enough, unless they confound.
+    steps = np.diff(distinct).astype(np.int64)
+    is_scattered = len(distinct) >= MANY_VALUES and steps.mean() > SCATTERED * np.gcd.reduce(steps)
+    if (zigzags[0] and zigzags[1:].any()) or (is_scattered and zigzags.any()):
         answers = (
             Answer("Codes for categories", {"kinds": {column.name: "category"}}),
             Answer("Amounts", {"kinds": {column.name: "number"}}),

@@ -19,6 +19,7 @@ from otr_core.tables.source import Source
 # 7 to 9, 77, 88, 98, 999.9, 9998, −1, −99 and the like.
 MOST_CODES = 5
 MOST_WORDS = 6
+COMMON = 0.01  # a share of the rows
 LIGHT_TAILS = 7  # a normal sample spans fewer interquartile ranges than this
 
 
@@ -68,21 +69,29 @@ def odd_numbers(
         outward, sizes = (sign * distinct)[::sign], counts[::sign]
         if role == "outcome":
             doubts |= dict.fromkeys((sign * far_values(outward, sizes)).tolist(), "far")
-        doubts |= dict.fromkeys((sign * codes(outward, sizes, sign, labelled)).tolist(), "code")
+        found = codes(outward, sizes, sign, labelled, only_far=role == "covariate")
+        doubts |= dict.fromkeys((sign * found).tolist(), "code")
     for number, why in sorted(doubts.items()):
         who = values == number
         written = cell_text(source.column(name).iloc[who.argmax()])
         if not recoding.states([written, cell_text(number)]).any():
-            found = where(source, who, treatment)
-            doubt = OpenValue(name, role, written, found, why, labelled.get(number))
+            rows = where(source, who, treatment)
+            doubt = OpenValue(name, role, written, rows, why, labelled.get(number))
             real = recoding.becomes("It is a real value", {written: written})
             yield Question(doubt, (recoding.missing(written), real))
 
 
-def codes(outward: Floats, counts: Ints, sign: int, labelled: Collection[float] = ()) -> Floats:
+def codes(
+    outward: Floats,
+    counts: Ints,
+    sign: int,
+    labelled: Collection[float] = (),
+    only_far: bool = False,
+) -> Floats:
     """The last of the ascending distinct values, if they look like codes and stand apart.
 
-    `outward` is the values times `sign`, so that either end can be examined.
+    `outward` is the values times `sign`, so that either end can be examined. A code near a
+    covariate's other values hardly moves a fit, and is as often real: `only_far` passes over it.
     """
     found = outward[:0]
     for size in range(1, min(MOST_CODES, len(outward) - 2) + 1):
@@ -98,7 +107,11 @@ def codes(outward: Floats, counts: Ints, sign: int, labelled: Collection[float] 
         after_scale = is_scale and gap > 1 and min(counts[-size - 1], held) >= 5
         heaped = held >= 5 and abs(tail[0]) >= 97 and gap > span / 10 and len(rest) > 15
         only_negative = sign < 0 and rest[-1] <= 0 < tail[0] and held >= 3
-        if far or after_scale or heaped or (only_negative and (gap > 1 or len(rest) > 15)):
+        near = after_scale or heaped or (only_negative and (gap > 1 or len(rest) > 15))
+        is_common = held >= COMMON * counts.sum()
+        if only_far:
+            far, near = far and (is_common or abs(tail[0]) > 9), near and gap > span / 2
+        if far or (near and is_common):
             found = tail
     return found
 
