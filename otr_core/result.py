@@ -11,6 +11,7 @@ from otr_core.analysis.fit import Fit
 from otr_core.analysis.fitting import run, separate
 from otr_core.basics.run import Progress
 from otr_core.evidence.diagnostics import Diagnostics
+from otr_core.evidence.ratios import ratios
 from otr_core.report.diagnostics import Diagnosis, diagnose
 from otr_core.steps.running import Tables
 
@@ -60,6 +61,8 @@ class Result(Fit):
                 for label, mean in means.items()
                 if label != reference
             },
+            "ratios": ratios(study.outcome, means, reference),
+            "also": [further.summary(reference) for further in self.further],
             **{key: getattr(verdict, key, None) for key in tested},
             "shares": self.shares(),
             "stages": [

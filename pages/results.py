@@ -14,7 +14,7 @@ from pages.forms import methods
 from pages.session import jobs
 from pages.session.fitting import start_fit, verdict_exhibits
 from pages.session.state import visit
-from pages.views import rule_views, text, widgets
+from pages.views import benefit, rule_views, text, widgets
 
 
 def lead(result: Fit) -> None:
@@ -88,6 +88,7 @@ lead(result)
 stage = partial(widgets.choose_stage, len(result.rule.stages), "stage shown")
 views = {
     "Is it better?": lambda: is_it_better(result),
+    "How large?": lambda: benefit.how_large(result),
     "Who gets what": lambda: rule_views.who_gets_what(result, stage()),
     "Where advice changes": lambda: rule_views.where_advice_changes(result, stage()),
     "What it rests on": lambda: rule_views.what_it_rests_on(result, stage()),

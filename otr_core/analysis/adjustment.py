@@ -183,6 +183,7 @@ def _same_rows(study: Study, other: Study) -> bool:
 
     def arrays(study: Study) -> list[np.ndarray]:
         found = [study.units.weight, study.units.cluster, study.outcome.values, study.outcome.event]
+        found.append(study.outcome.competing)
         found += [study.group and study.group.code, np.ravel(study.pools)]
         for stage in study.stages:
             found += [stage.arm, stage.programs, stage.features.values, stage.known_propensities]

@@ -13,6 +13,7 @@ ABOUT_THE_TABLE = (LeftOut, IdCovariate, ConstantCovariate, SparseCovariate)
 
 def with_cautions(fit: Fit) -> Fit:
     found = [*fit.adjustment.findings, *fit.study.findings, *fit.diagnostics[0].control_findings]
+    found += fit.harms
     found += [f for f in fit.groups.findings if isinstance(f, GroupWorseOff)] if fit.groups else []
     kept = [f for f in found if f.severity != "info" and not isinstance(f, ABOUT_THE_TABLE)]
     kept.sort(key=lambda finding: finding.severity != "serious")

@@ -8,7 +8,10 @@ import pandas as pd
 from msgspec import structs
 
 from otr_core.analysis.adjustment import Adjustment
+from otr_core.analysis.benefit import Benefit
+from otr_core.analysis.further import Further
 from otr_core.basics.arrays import Floats
+from otr_core.basics.errors import InputError
 from otr_core.basics.estimate import Estimate
 from otr_core.evidence.arm_means import choice_mean
 from otr_core.evidence.budget import budget_curves
@@ -42,6 +45,7 @@ class Fit:
     fixed: dict[str, Fixed]
     evaluation: Evaluation | None  # absent with evaluate=False
     by_method: dict[str, HeldOut]  # of each method that was tested
+    further: tuple[Further, ...] = ()
 
     def __repr__(self) -> str:
         rule = self.rule
@@ -93,6 +97,7 @@ class Fit:
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         found = [*self.adjustment.findings, *self.study.findings, *self.diagnostics[0].findings]
+        found += self.harms
         found += [Kept(note) for stage in self.rule.stages for note in stage.model.notes]
         found += self.groups.findings if self.groups else ()
         for stage in self.rule.stages:
@@ -101,6 +106,20 @@ class Fit:
                 found.append(ArmClosed(stage.arms[bar.arm], bar.reason, columns))
         once = {finding.message: finding for finding in found}.values()
         return tuple(sorted(once, key=lambda f: ("serious", "warning", "info").index(f.severity)))
+
+    @property
+    def harms(self) -> list[Finding]:
+        return [harm for further in self.further for harm in further.harms()]
+
+    @cached_property
+    def benefit(self) -> Benefit:
+        if len(self.study.stages) > 1:
+            raise InputError("Benefit by risk and by subgroup is for studies with one decision.")
+        return Benefit(self.adjustment)
+
+    def by_risk(self) -> pd.DataFrame:
+        """Each arm against the reference, by quarter of baseline risk (1 is the lowest)."""
+        return self.benefit.risk_table()
 
     def arm_means(self) -> dict[str, Estimate]:
         """The mean response had everyone got one arm, or one sequence; from all rows."""

@@ -12,6 +12,7 @@ from otr_core import __version__
 from otr_core.analysis.adjustment import Adjustment, adjust
 from otr_core.analysis.cautions import with_cautions
 from otr_core.analysis.fit import Fit
+from otr_core.analysis.further import further_outcomes
 from otr_core.basics.errors import InputError
 from otr_core.basics.run import Progress, Run
 from otr_core.basics.spec import Spec
@@ -142,7 +143,9 @@ def _conclude(adjustment: Adjustment, trials: dict[str, list[Trial]], run: Run) 
     rule = structs.replace(rule, question=_question_to_keep(study), short_trees=short_trees)
     rule = structs.replace(rule, sketch=sketch_people(study))
     by_method = {name: HeldOut.joined(held) for name, held in blocks.items() if held}
-    return Fit(rule, adjustment, regime.scores, fixed, evaluation, by_method)
+    further = further_outcomes(adjustment, rule, evaluation, run.part(1, 1))
+    rule = structs.replace(rule, further=tuple(f.model(winner, run.part(1, 1)) for f in further))
+    return Fit(rule, adjustment, regime.scores, fixed, evaluation, by_method, further)
 
 
 def _question_to_keep(study: Study) -> Spec:
@@ -166,6 +169,7 @@ def _question_to_keep(study: Study) -> Spec:
             ]
         ),
         stages=[structs.replace(stage, propensity=None) for stage in spec.stages],
+        also=[further for further in spec.also if further.weight],
         horizon=horizon if math.isfinite(horizon) else None,
         **steps_for_rule(study.whole, spec),
     )

@@ -24,6 +24,15 @@ class Ban(Settings, frozen=True):
     stage: Annotated[int, Meta(ge=1)] = 1
 
 
+class Also(Settings, frozen=True):
+    """A further outcome. With a weight, one of it counts as that much of the main outcome."""
+
+    outcome: str
+    better: Literal["higher", "lower"]
+    weight: Annotated[float, Meta(ge=0)] | None = None
+    event_value: Label | tuple[Label, ...] | None = None
+
+
 class StageSpec(Settings, frozen=True):
     treatment: str | Names
     covariates: Names  # what is newly known at this stage
@@ -45,8 +54,10 @@ class Spec(Settings, frozen=True, kw_only=True):
     stages: tuple[StageSpec, ...] = ()
     event_value: Label | tuple[Label, ...] | None = None
     event: str | None = None
+    competing_value: Label | tuple[Label, ...] | None = None
     horizon: Annotated[float, Meta(gt=0)] | None = None
     measure: Literal["mean_time", "survival"] = "mean_time"
+    also: tuple[Also, ...] = ()
     reference: Label | None = None
     propensity: Propensity = None
     population: Literal["everyone", "comparable", "treated"] | None = None
@@ -128,6 +139,7 @@ class Spec(Settings, frozen=True, kw_only=True):
         names = [n for stage in self.decisions for n in (*stage.treatments, *stage.covariates)]
         names += [c.column for ban in self.forbid for c in ban.when]
         names += [*self.subgroups, *(condition.column for condition in self.where)]
+        names += [further.outcome for further in self.also]
         roles = self.outcome, self.event, self.id, self.weight, self.cluster, self.group
         return list(dict.fromkeys([*names, *filter(None, roles)]))
 
@@ -142,6 +154,13 @@ class Spec(Settings, frozen=True, kw_only=True):
             raise InputError("Name the `covariates`: the columns known before the decision.")
         if self.event is None and (self.horizon is not None or self.measure != "mean_time"):
             raise InputError("A `horizon` needs `event`, the column that marks who had the event.")
+        if self.event is None and self.competing_value is not None:
+            raise InputError("A `competing_value` needs `event`, the column that holds it.")
+        if self.event is not None and any(further.weight for further in self.also):
+            raise InputError(
+                "A further outcome cannot be weighed into a time until an event. Leave out its "
+                "weight, and it is reported beside it."
+            )
         if any(ban.stage > len(self.decisions) for ban in self.forbid):
             raise InputError(f"`forbid` names a stage beyond the {len(self.decisions)} there are.")
         for setting in UNSUPPORTED_WITH_STAGES if len(self.stages) > 1 else ():
@@ -149,7 +168,7 @@ class Spec(Settings, frozen=True, kw_only=True):
                 raise InputError(f"`{setting}` together with several `stages` is not supported.")
 
 
-UNSUPPORTED_WITH_STAGES = ("event", "costs", "capacity", "population")
+UNSUPPORTED_WITH_STAGES = ("event", "also", "costs", "capacity", "population")
 
 
 def as_steps(steps: Iterable[Step | Mapping[str, Any]]) -> tuple[Step, ...]:

@@ -2,12 +2,21 @@
 
 import argparse
 import json
+import re
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from otr_core.basics import saving
 from otr_core.cli import console
+
+
+def further_outcome(text: str) -> dict[str, Any]:
+    """COLUMN:higher or COLUMN:lower, and then perhaps :WEIGHT."""
+    if not (found := re.fullmatch(r"(.+):(higher|lower)(?::(\d*\.?\d+))?", text)):
+        raise argparse.ArgumentTypeError("write it as bleed:lower, or bleed:lower:0.5 to weigh it")
+    return {"outcome": found[1], "better": found[2], "weight": found[3] and float(found[3])}
+
 
 # Settings that a flag can give; the others come from the settings file.
 FLAGS: dict[str, dict[str, Any]] = {
@@ -21,7 +30,14 @@ FLAGS: dict[str, dict[str, Any]] = {
     "reference": {"help": "the arm that the others are compared with"},
     "event_value": {"type": console.names, "help": "the value that counts as the event"},
     "event": {"help": "the column that marks an event, when the outcome is a time"},
+    "competing_value": {"type": console.names, "help": "the value that rules the event out"},
     "horizon": {"type": float},
+    "also": {
+        "type": further_outcome,
+        "action": "append",
+        "metavar": "COLUMN:BETTER[:WEIGHT]",
+        "help": "a further outcome, such as bleed:lower; with a weight it counts in the choice",
+    },
     "propensity": {"choices": ["randomized"]},
     "population": {"choices": ["everyone", "comparable", "treated"], "help": "whom it is about"},
     "negative_control": {"help": "an outcome that no arm can change, as a test for bias"},
@@ -46,6 +62,9 @@ def register(commands: console.Commands) -> None:
     command.add_argument("--report", type=Path, help="save an HTML report here")
     command.add_argument(
         "--review", action="store_true", help="show how the table will be read, and do not fit"
+    )
+    command.add_argument(
+        "--by-risk", action="store_true", help="add the benefit by risk, subgroup and threshold"
     )
     command.add_argument("--json", action="store_true", help="print the summary as JSON")
     command.add_argument("--scheduler", help="a Dask cluster's address; it receives the data")
@@ -83,9 +102,13 @@ def fit(given: argparse.Namespace) -> None:
 
         name = ", ".join(path.name for path in console.paths(given))
         console.emit(report_html(result, name).encode(), given.report, given.overwrite)
-    console.say(
-        json.dumps(Result.of(result).summary(), indent=2) if given.json else as_text(result)
-    )
+    if not given.json:
+        console.say(as_text(result, given.by_risk))
+        return
+    summary = Result.of(result).summary()
+    if given.by_risk:
+        summary["by_risk"] = json.loads(result.by_risk().to_json(orient="records"))
+    console.say(json.dumps(summary, indent=2))
 
 
 def workers(scheduler: str | None) -> AbstractContextManager[object]:

@@ -64,7 +64,7 @@ def outcome_bars(study: Study, run: Run) -> tuple[Bar, ...]:
         asked = np.ones(len(study), bool)
     else:
         seen, lack = outcome.values >= outcome.horizon, "was followed to the horizon"
-        asked = seen | ~outcome.event
+        asked = seen | ~outcome.ended
     for arm in range(len(stage.arms)):
         rows = np.flatnonzero(asked & (stage.arm == arm))
         got = seen[rows]

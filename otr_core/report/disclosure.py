@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from otr_core.analysis.fit import Fit
 from otr_core.basics.arrays import Bools, Ints
 from otr_core.findings import LEAST_COUNT
-from otr_core.tables.study import Stage
+from otr_core.tables.study import Outcome, Stage
 
 WITHHELD = "*"
 FEW_VALUES = 3  # of a number; its mean and spread would give away how many hold each
@@ -55,12 +55,18 @@ def about(count: int) -> str:
 
 def has_few_events(result: Fit) -> bool:
     """Whether an arm's average outcome would be a small count in disguise."""
-    outcome, stage = result.study.outcome, result.study.stages[0]
+    parts = [result.study.outcome, *(f.outcome for f in result.further if f.is_weighed)]
+    return any(few_in_an_arm(outcome, result.study.stages[0].arm) for outcome in parts)
+
+
+def few_in_an_arm(outcome: Outcome, arm: Ints) -> bool:
     if outcome.event is not None:
         marks = [outcome.event & (outcome.values <= outcome.horizon)]
+    elif outcome.scale.kind == "number":
+        return False
     else:
-        marks = [outcome.values == 0, outcome.values == 1] * (outcome.scale.kind != "number")
-    return any(is_small(np.bincount(stage.arm[who])).any() for who in marks)
+        marks = [outcome.values == 0, outcome.values == 1]
+    return any(is_small(np.bincount(arm[who])).any() for who in marks)
 
 
 def sparse_terms(stage: Stage) -> set[str]:

@@ -44,6 +44,8 @@ def _number(value: float, precision: float | None) -> str:
 def tone(rule: Rule) -> Tone:
     """The colour of a rule's headline."""
     serious = any(caution.severity == "serious" for caution in rule.cautions)
+    if rule.harms and not serious:
+        return "warning"
     return "serious" if serious else verdict_tone(rule.verdict)
 
 

@@ -1,24 +1,40 @@
 """A result as plain text, for the command line."""
 
 from otr_core.analysis.fit import Fit
+from otr_core.report import arms, benefit
 from otr_core.report.answers import answers
+from otr_core.report.blocks import as_lines
 from otr_core.report.diagnostics import diagnose
 from otr_core.report.groups import group_sentences
-from otr_core.report.sentences import verdict_sentences, with_interval
+from otr_core.report.sentences import verdict_sentences
 from otr_core.report.tree import tree_sentences
 
 
-def as_text(result: Fit) -> str:
+def as_text(result: Fit, in_depth: bool = False) -> str:
+    """`in_depth` adds the benefit by risk, subgroup and threshold, which take further work."""
     rule, study, scale = result.rule, result.study, result.rule.scale
     found = answers(result)
+    side_by_side = [
+        arms.main_result(result, False),
+        *(arms.at_horizon(result, False) if in_depth else ()),
+    ]
     sections = {
         f"{rule.headline}.": verdict_sentences(rule) if len(found) < 3 else [],
         **{f"{answer.question} {answer.headline}.": answer.sentences for answer in found},
-        f"Mean {scale.name} if all had one choice ({len(study):,} of {len(study.table):,} rows)": [
-            f"{label}: {with_interval(scale.value(mean), scale)}"
-            for label, mean in result.arm_means().items()
+        f"The arms side by side ({len(study):,} of {len(study.table):,} rows)": [
+            line for block in side_by_side for line in as_lines(block)
         ],
     }
+    further = [arms.further_outcomes(result, False)]
+    if in_depth and benefit.can_compare(result):
+        further += [
+            benefit.by_risk(result, False),
+            benefit.by_subgroup(result, list(study.spec.subgroups), False),
+            benefit.by_threshold(result, False),
+        ]
+    for blocks in further:
+        if lines := [line for block in blocks for line in as_lines(block)]:
+            sections[lines[0]] = lines[1:]
     for number, diagnostics in enumerate(result.diagnostics, 1):
         at = f", stage {number}" * (len(rule.stages) > 1)
         sections[f"What the rule ({rule.method}) recommends{at}"] = [

@@ -14,8 +14,11 @@ from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Label, Spec
 from otr_core.basics.steps import Step
 from otr_core.findings import Note
+from otr_core.findings.harms import AdviceHarms
+from otr_core.findings.words import listed
 from otr_core.rules import advice, file
 from otr_core.rules.checks import require
+from otr_core.rules.model import Model
 from otr_core.rules.offer import Offer
 from otr_core.rules.outcome import Scale
 from otr_core.rules.short_tree import ShortTree
@@ -27,6 +30,13 @@ from otr_core.steps.running import Tables
 
 if TYPE_CHECKING:
     from otr_core.rules.allocation import Allocation
+
+
+class FurtherModel(Struct, frozen=True, eq=False):
+    """An outcome that is shown beside the advice, and has no say in it."""
+
+    scale: Scale
+    model: Model  # of the first stage's inputs
 
 
 class FittedRule(Struct, frozen=True, eq=False):
@@ -46,6 +56,7 @@ class FittedRule(Struct, frozen=True, eq=False):
     question: Spec | None = None  # the settings that a check on new outcomes starts from
     short_trees: dict[int, ShortTree] = {}  # for each stage number that is no tree or formula
     sketch: Sketch | None = None  # lets a check notice the people that it was learned from
+    further: tuple[FurtherModel, ...] = ()
 
     def stage(self, number: int = 1) -> StageRule:
         if number not in range(1, len(self.stages) + 1):
@@ -56,7 +67,13 @@ class FittedRule(Struct, frozen=True, eq=False):
     def headline(self) -> str:
         if self.method == "single_arm" and all(c.severity != "serious" for c in self.cautions):
             return "One choice for everyone, without personalizing"
-        return self.verdict.headline if self.verdict else "Not tested on held-out people"
+        found = self.verdict.headline if self.verdict else "Not tested on held-out people"
+        return f"{found}; but the advice is worse for {listed(self.harms)}" if self.harms else found
+
+    @property
+    def harms(self) -> list[str]:
+        """The further outcomes on which the advice was shown to do worse than a single arm."""
+        return [n for c in self.cautions if c.code == AdviceHarms.code for n in c.columns]
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -178,6 +195,9 @@ class FittedRule(Struct, frozen=True, eq=False):
             stage.check()
         if self.sketch is not None:
             self.sketch.check()
+        for further in self.further:
+            require(further.model.arms == len(self.stages[0].arms), "an outcome lacks an arm")
+            further.model.check(len(self.stages[0].encoder.inputs))
         for number, short in self.short_trees.items():
             require(short.model.tree is not None, "a short tree is no tree")
             short.in_place_of(self.stage(number)).check()

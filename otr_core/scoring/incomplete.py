@@ -29,9 +29,7 @@ def complete_outcome(study: Study, fold: Ints, run: Run) -> tuple[Floats, Floats
         stage.features, arm, known, units, fold, np.empty((arms, 0)), scale.kind != "number"
     )
     if outcome.event is not None:
-        values, completeness = uncensored(
-            sample, outcome.event, outcome.horizon, study.spec.measure, run
-        )
+        values, completeness = uncensored(sample, outcome, run)
         return (values - scale.offset) / scale.factor, completeness
     with_arm = Features(np.c_[stage.features.values, arm], np.r_[stage.features.levels, arms])
     recorded = class_probabilities(with_arm, observed.astype(np.int64), 2, units.weight, fold, run)

@@ -11,8 +11,8 @@ from otr_core.basics.units import Units
 from otr_core.steps.running import Preparation, Tables, prepared
 from otr_core.tables import mistakes
 from otr_core.tables.exclusions import Selection
+from otr_core.tables.further import read_outcomes
 from otr_core.tables.groups import grouping
-from otr_core.tables.outcome import read_outcome
 from otr_core.tables.sharing import withheld_from_steps
 from otr_core.tables.source import Source
 from otr_core.tables.stages import Stages
@@ -37,7 +37,7 @@ def build_study(table: Tables, spec: Spec) -> Study:
     source = selection.source
     units = _units(selection)
     arm = read_arms(source, spec.decisions[0].treatments).arm
-    outcome = read_outcome(source, spec, arm)
+    outcome, further = read_outcomes(source, spec, arm)
     stages = Stages(selection, arm, outcome.values)
     study = Study(
         spec=spec,
@@ -51,6 +51,7 @@ def build_study(table: Tables, spec: Spec) -> Study:
         excluded=selection.excluded,
         left_out=tuple(selection.left_out),
         findings=(),
+        further=further,
     )
     findings = *remarks, *selection.findings, *stages.findings, *mistakes.in_study(study, source)
     return replace(study, findings=findings)
@@ -64,6 +65,7 @@ def _roles(source: Source, spec: Spec) -> dict[str, str]:
         timeline += [(name, f"a covariate{at}") for name in stage.covariates]
         timeline += [(name, f"the treatment{at}") for name in stage.treatments]
     timeline += [(spec.outcome, "the outcome")] + [(e, "the event") for e in [spec.event] if e]
+    timeline += [(each.outcome, f"further outcome {n}") for n, each in enumerate(spec.also, 1)]
     roles: dict[str, str] = {}
     for name, role in timeline:
         if roles.setdefault(source.name(name), role) != role:

@@ -1,13 +1,14 @@
 """The outcome column as a response in which larger is better."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
 from otr_core.basics.arrays import Bools, Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.rounding import plain
-from otr_core.basics.spec import Spec
+from otr_core.basics.spec import Label, Spec
 from otr_core.columns import match_labels, yes_no
 from otr_core.findings.words import listed
 from otr_core.rules.outcome import Scale
@@ -56,10 +57,27 @@ def event_levels(levels: list[str], name: str, spec: Spec) -> Bools | None:
         answers = [yes_no(level) for level in levels]
         has_both = {True, False} <= set(answers) and not any(map(str.isdigit, levels))
         return np.array(answers, bool) if None not in answers or has_both else None
-    wanted = spec.event_value if isinstance(spec.event_value, tuple) else (spec.event_value,)
-    found = match_labels([str(value) for value in wanted], levels)
+    return _named_levels(levels, name, "event_value", spec.event_value)
+
+
+def competing_levels(levels: list[str], name: str, spec: Spec) -> Bools:
+    """Which of a column's labels rule the event out."""
+    if spec.competing_value is None:
+        return np.zeros(len(levels), bool)
+    competes = _named_levels(levels, name, "competing_value", spec.competing_value)
+    if (is_event := event_levels(levels, name, spec)) is not None and (is_event & competes).any():
+        both = levels[(is_event & competes).argmax()]
+        raise InputError(f"“{both}” in “{name}” cannot both be the event and rule it out.")
+    return competes
+
+
+def _named_levels(
+    levels: list[str], name: str, setting: str, wanted: Label | tuple[Label, ...]
+) -> Bools:
+    values = wanted if isinstance(wanted, tuple) else (wanted,)
+    found = match_labels([str(value) for value in values], levels)
     if (found < 0).any() or not len(found):
-        raise InputError(f"`event_value` is not among the values of “{name}”: {listed(levels, 6)}.")
+        raise InputError(f"`{setting}` is not among the values of “{name}”: {listed(levels, 6)}.")
     return np.isin(np.arange(len(levels)), found)
 
 
@@ -83,9 +101,12 @@ def _time_to_event(source: Source, spec: Spec, event_column: str, arm: Ints) -> 
     time, event = np.where(recorded, time, 0), recorded & (marks == 1)
     if not event.any():
         raise InputError(f"Nobody has the event in “{source.name(event_column)}”.")
-    advised = suggested_horizon(time, event, arm)
+    labels = source.labels(event_column)
+    competes = competing_levels(list(labels.categories), source.name(event_column), spec)
+    competing = recorded & np.append(competes, False)[labels.codes]
+    advised = suggested_horizon(time, event | competing, arm)
     horizon = spec.horizon or advised
-    if not 0 < horizon <= _followed_until(time, event, arm, LEAST_FOLLOWED):
+    if not 0 < horizon <= _followed_until(time, event | competing, arm, LEAST_FOLLOWED):
         raise InputError(
             f"Too few people were followed as far as a horizon of {plain(horizon, 6)} in “{name}”. "
             + (f"A horizon of {plain(advised)} would work." if advised else "")
@@ -94,13 +115,24 @@ def _time_to_event(source: Source, spec: Spec, event_column: str, arm: Ints) -> 
         first = plain(time[event].min())
         raise InputError(f"Nobody has the event before the horizon; the first is at {first}.")
     sign, shown = (1.0 if spec.better == "higher" else -1.0), plain(horizon, 6)
-    if spec.measure == "survival":
-        scale = Scale(
-            f"{name} beyond {shown} without the event", "probability", sign, (1 - sign) / 2
-        )
+    is_share = spec.measure == "survival"
+    if competes.any():  # "beyond" would promise that they were still there
+        title = "no event" if is_share else "time not lost to the event"
+        title += f" {within(horizon, name)}"
+    elif is_share:
+        title = f"{name} beyond {shown} without the event"
     else:
-        scale = Scale(f"{name} without the event, up to {shown}", "number", sign, 0.0)
-    return Outcome(scale, time, event, horizon)
+        title = f"{name} without the event, up to {shown}"
+    kind: Literal["probability", "number"] = "probability" if is_share else "number"
+    scale = Scale(title, kind, sign, (1 - sign) / 2 if is_share else 0.0)
+    return Outcome(scale, time, event, horizon, spec.measure, competing if competes.any() else None)
+
+
+def within(horizon: float, time: str) -> str:
+    """Such as "within 18 months". `time` is the column's name, which may be no unit."""
+    if time.casefold() in ("hours", "days", "weeks", "months", "years", "terms"):
+        return f"within {plain(horizon, 6)} {time}"
+    return f"until {time} is {plain(horizon, 6)}"
 
 
 def suggested_horizon(time: Floats, event: Bools, arm: Ints) -> float:

@@ -16,7 +16,7 @@ from otr_core.columns.recoding import BLANK, recoded
 from otr_core.findings import Finding
 from otr_core.steps.running import Tables
 from otr_core.tables.mapping import build_study
-from otr_core.tables.outcome import event_levels
+from otr_core.tables.outcome import competing_levels, event_levels
 from otr_core.tables.source import Source
 from otr_core.tables.study import Study
 
@@ -128,9 +128,9 @@ class Review:
             is_event = event_levels(list(labels.categories), name, spec)
             assert is_event is not None
             absent = "no event" if spec.event is None else "no event until last seen"
-            return _pick(
-                [absent, "the event", "missing"], np.append(is_event, np.nan)[labels.codes]
-            )
+            code = is_event + 2 * competing_levels(list(labels.categories), name, spec)
+            meanings = [absent, "the event", "rules the event out", "missing"]
+            return _pick(meanings, np.append(code, np.nan)[labels.codes])
         roles = [*(f"got {level}" for level in labels.categories), "did not reach the decision"]
         return np.array(roles, object)[labels.codes]
 

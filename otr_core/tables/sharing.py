@@ -48,9 +48,18 @@ def shareable_spec(source: Source, spec: Spec) -> Spec:
     return structs.replace(
         spec,
         prepare=shareable_steps(source, spec),
+        competing_value=_common_competing(source, spec),
         where=tuple(filter(None, (shareable_condition(c, source) for c in spec.where))),
         recode={name: changes for name, changes in recode.items() if changes},
     )
+
+
+def _common_competing(source: Source, spec: Spec) -> Label | tuple[Label, ...] | None:
+    if (given := spec.competing_value) is None or spec.event is None:
+        return None
+    values = given if isinstance(given, tuple) else (given,)
+    common = holders(source.labels(spec.event), [str(value) for value in values]) >= LEAST_COUNT
+    return given if common.all() else tuple(compress(values, common)) or None
 
 
 def shareable_steps(source: Source, spec: Spec) -> tuple[Step, ...]:

@@ -1,6 +1,7 @@
 """A table and its question, checked and coded: one row per person."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -25,10 +26,18 @@ class Outcome:
     values: Floats  # the response, NaN where missing; with `event`, the time followed
     event: Bools | None = None  # false where follow-up ended first
     horizon: float = np.inf
+    measure: Literal["mean_time", "survival", "risk"] = "mean_time"  # with `event`
+    competing: Bools | None = None  # true where something else ruled the event out
+
+    @property
+    def ended(self) -> Bools:
+        """With `event`: who was not censored."""
+        assert self.event is not None
+        return self.event if self.competing is None else self.event | self.competing
 
     def take(self, rows: Rows) -> "Outcome":
-        event = None if self.event is None else self.event[rows]
-        return replace(self, values=self.values[rows], event=event)
+        event, competing = (None if m is None else m[rows] for m in (self.event, self.competing))
+        return replace(self, values=self.values[rows], event=event, competing=competing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +113,7 @@ class Study:
     excluded: pd.DataFrame  # "row" and "reason", for every row left out
     left_out: tuple[LeftOut, ...]  # the same, by reason
     findings: tuple[Finding, ...]  # about the mapping, known before any fit
+    further: tuple[Outcome, ...] = ()  # reported beside the outcome
 
     def __len__(self) -> int:
         return len(self.units)
@@ -117,6 +127,7 @@ class Study:
             self,
             units=self.units.take(rows),
             outcome=self.outcome.take(rows),
+            further=tuple(outcome.take(rows) for outcome in self.further),
             stages=tuple(stage.take(rows) for stage in self.stages),
             group=self.group and self.group.take(rows),
             pools=tuple(pool[rows] for pool in self.pools),

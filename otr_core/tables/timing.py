@@ -71,6 +71,7 @@ class Timeline:
         """
         spec = self.spec
         later = [own for own in (spec.outcome, spec.event) if own]
+        later += [further.outcome for further in spec.also]
         if stage is not None:
             later += [own for decision in spec.decisions[stage:] for own in decision.treatments]
         for own in map(self.source.name, later):

@@ -16,6 +16,7 @@ from otr_core.tables.source import Source
 from otr_core.tables.treatment import read_arms
 from pages.forms.conditions import condition_form, is_finished, remove
 from pages.forms.form import Form
+from pages.forms.further import ask_further
 from pages.forms.roles import Stage, of_decision
 from pages.session.state import visit
 from pages.views import text
@@ -65,6 +66,8 @@ def ask_refinements(form: Form, stages: list[Stage]) -> None:
         "hidden_rows",
     ):
         _design(form, stages, arms)
+    with _drawer(form, "Side effects and other outcomes", "balance", "also"):
+        ask_further(form, stages)
     with _drawer(form, "Costs and limited seats", "event_seat", "costs", "capacity"):
         if len(stages) > 1:
             st.caption("Costs and seats are for studies with one decision.")

@@ -144,8 +144,24 @@ def _ask_event(form: Form, old: dict[str, Any], column: pd.Series, timed: bool) 
     if chosen != initial:
         old.pop("better", None)  # it was said of another event
     form.new["event_value"] = chosen[0] if len(chosen) == 1 else chosen or None
+    if timed and chosen and (len(labels) > 2 or old.get("competing_value") is not None):
+        _ask_competing(form, old, name, [label for label in labels if label not in chosen])
     # While a required value is lacking, the empty name holds back the question of direction.
     return f"{name} is {' or '.join(chosen)}" if chosen else "" if required else None
+
+
+def _ask_competing(form: Form, old: dict[str, Any], name: str, labels: list[str]) -> None:
+    wanted = [str(value) for value in as_list(old.get("competing_value"))]
+    initial = [labels[at] for at in match_labels(wanted, labels) if at >= 0]
+    chosen = st.multiselect(
+        "Which values rule the event out, if any?",
+        labels,
+        key=form.key(f"competing value {name}", initial),
+        select_all=False,
+        placeholder="None",
+        help="A competing event, such as a death before any relapse. It is shown as a harm.",
+    )
+    form.new["competing_value"] = chosen or None
 
 
 def _ask_direction(

@@ -15,7 +15,7 @@ def exact_mean(event, loss, assumed_event, assumed_loss):
     reached = ((1 - event) * (1 - loss)) ** np.arange(6)
     chance = np.r_[reached[:5] * event, reached[:5] * (1 - event) * loss, reached[5]]
     complete = np.r_[np.ones(5), np.zeros(5), 1].astype(bool)
-    expected = _expected_beyond(np.full((11, 5), assumed_event), TIMES, 6, "mean_time")
+    expected = _expected_beyond(np.full((11, 5), assumed_event), TIMES, 6)
     history = np.r_[TIMES, TIMES, 6], complete, np.r_[steps, steps, 5]
     return chance @ augmented(*history, expected, np.full((11, 5), assumed_loss))[0]
 

@@ -102,16 +102,21 @@ def survival(result: Fit, least_count: int = 0) -> Exhibit | None:
     if (curves := result.survival_curves(least_count)) is None:
         return None
     arms = result.rule.stages[0].arms
-    made = figure(result.study.spec.outcome, "Still without the event", hovermode="x unified")
+    title, y_title, caveat = "Time without the event", "Still without the event", ""
+    if result.study.outcome.competing is not None:
+        title, y_title, curves = "Cumulative incidence of the event", "Had the event", 1 - curves
+        caveat = " A competing event keeps a curve low too, so read this beside that harm."
+    made = figure(result.study.spec.outcome, y_title, hovermode="x unified")
     colours = list(arm_colours(arms).values())
     for index, (label, curve) in enumerate(curves.items()):
         colour, dash = (colours[index], "solid") if index < len(arms) else (INK, "dash")
         trace = line(curves.index, curve.round(3), str(label), colour, dash=dash, shape="hv")
         made.add_trace(trace.update(hovertemplate="%{y:.0%}"))
     return Exhibit(
-        "Time without the event",
+        title,
         "Had everyone got one arm, or followed the rule; adjusted for who got which arm and for "
-        "those lost to follow-up. The rule's curve rests on fewer people, so it is the roughest.",
+        "those lost to follow-up. The rule's curve rests on fewer people, so it is the roughest."
+        + caveat,
         made.update_yaxes(tickformat=".0%", range=[0, 1.02]),
     )
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -14,7 +16,8 @@ from otr_core.columns.cells import cell_text
 from otr_core.columns.labels import NO_ANSWER
 from otr_core.findings import Answer, Question
 from otr_core.findings.doubts import Doubt, OpenBlanks, OpenEvent, OpenValue, Role
-from otr_core.tables.outcome import event_levels
+from otr_core.tables.further import spec_of
+from otr_core.tables.outcome import competing_levels, event_levels
 from otr_core.tables.questions.asking import Recoding, where
 from otr_core.tables.questions.numbers import codes, odd_numbers, unreadable
 from otr_core.tables.source import Source
@@ -25,6 +28,7 @@ LETTER_GRADE = re.compile(r"([A-DF])([-+−]?)")
 MOST_VALUES = 8  # offered or asked about one by one
 # In an event column named like this, 1 may well mean that there was no event.
 MARKS_NO_EVENT = re.compile("censor|cnsr|alive|surviv|free", re.IGNORECASE)
+RULES_OUT = "It rules the event out, as a death from another cause does"
 FEW_BLANKS = 0.05  # up to this share are missing records, whatever else a blank could mean
 
 
@@ -42,6 +46,20 @@ def outcome_questions(source: Source, spec: Spec) -> Iterator[Question]:
         yield from _marker(source, spec, outcome, "outcome", treatment)
     else:
         yield from _amount(source, outcome, treatment)
+    for index, further in enumerate(spec.also):
+        for question in outcome_questions(source, spec_of(further, spec)):
+            answers = tuple(_about_further(answer, spec, index) for answer in question.answers)
+            yield replace(question, answers=answers)
+
+
+def _about_further(answer: Answer, spec: Spec, index: int) -> Answer:
+    """A further outcome keeps its event in its own entry of `also`."""
+    if "event_value" not in answer.settings:
+        return answer
+    also = list(msgspec.to_builtins(spec.also))
+    also[index] |= answer.settings
+    wanted = "more" if spec.also[index].better == "higher" else "less"
+    return Answer(f"{answer.label} ({wanted} of that is better)", {"also": also})
 
 
 def _treatment(source: Source, name: str, is_first: bool) -> Iterator[Question]:
@@ -151,7 +169,8 @@ def _marker(
         yield Question(OpenEvent(name, tuple(levels)), (*scores, *_events(levels)))
         return
     events = [level for level, marked in zip(levels, is_event, strict=True) if marked]
-    others = [level for level in levels if level not in events]
+    competing = list(compress(levels, competing_levels(levels, name, spec)))
+    others = [level for level in levels if level not in events + competing]
     # With a recorded time, a blank may well be a follow-up that ended without the event.
     if (
         role == "event"
@@ -181,6 +200,8 @@ def _marker(
         ]
         if role == "outcome":  # beside a time, an unknown status is a follow-up that ended
             answers.insert(0, recoding.missing(level))
+        else:
+            answers.append(Answer(RULES_OUT, {"competing_value": [*competing, level]}))
         if len(unstated) > 2 and level == unstated[0]:
             rest: dict[str, Label | None] = {each: each for each in unstated}
             answers.append(recoding.becomes(f"All {len(rest)} open values mean no event", rest))
