@@ -27,6 +27,7 @@ LOOKS: dict[str, tuple[Any, str]] = {
     "caution": ("orange", "warning"),
     "failed": ("red", "close"),
 }
+GRAVE = ("caution", "failed")  # these come first
 
 
 def pictures(result: Fit, diagnosis: Diagnosis) -> list[Exhibit]:
@@ -111,11 +112,14 @@ def offer_control(result: Fit, made: Diagnostics) -> None:
 
 widgets.header("Checks", "How far the result can be trusted. These support its one verdict.")
 result = widgets.need_result()
-text.notice(tone(result.rule), f"The verdict: {result.rule.headline}.")
+everything = [diagnosis for stage in result.diagnostics for diagnosis in diagnose(stage)]
+doubted = tone(result.rule) == "good" and any(each.status in GRAVE for each in everything)
+text.notice("warning" if doubted else tone(result.rule), f"The verdict: {result.rule.headline}.")
 if about_whom := population_sentences(result):
     text.notice("info", *about_whom)
 made = result.diagnostics[widgets.choose_stage(len(result.rule.stages), "stage checked") - 1]
-for diagnosis in diagnose(made):
+own = [diagnosis for diagnosis in everything if diagnosis.stage == made.index + 1]
+for diagnosis in sorted(own, key=lambda diagnosis: diagnosis.status not in GRAVE):
     with st.container(border=True):
         show(diagnosis)
         if diagnosis.code == "confounding":

@@ -94,8 +94,8 @@ def with_tail(mean: Estimate, followers: Followers, tail: Tail) -> Estimate:
     # It takes many more people than the kurtosis to have seen one's own tail.
     trust = followers.size / (followers.size + tail.kurtosis)
     slope = max(own, trust * own + (1 - trust) * pooled)
-    # This rate gives the leading term of the Cornish–Fisher correction to a t interval.
-    growth = max(slope, 2 / 3 * tail.skewness * np.sqrt(slope * distance / followers.size))
+    # The third cumulant over the second is how fast the variance of a tilted distribution grows.
+    growth = max(slope, tail.skewness * np.sqrt(slope * distance / followers.size))
     sides = Spread(mean.se**2, -own), Spread(slope * distance, growth)
     return replace(mean, lopsided=partial(_tail_reaches, sides[:: tail.direction], followers))
 

@@ -165,7 +165,8 @@ class Diagnostics:
             )
             label = f"{stage.arms[arm]} against {stage.arms[stage.reference]}"
             add(label, found, sensitivity.bias_scale(scores, contrast))
-        if (tested := self.evaluation) and len(self.study.stages) == 1:
+        tested = self.evaluation
+        if tested and len(self.study.stages) == 1 and tested.verdict.gain_over_best_arm.se:
             advised, verdict = tested.held.stages[0], tested.verdict
             contrast = one_hot(advised.chosen, scores.arms) - identity[tested.best.arms[0]]
             bias_scale = sensitivity.bias_scale(scores, contrast, advised.row)

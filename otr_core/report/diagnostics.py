@@ -19,6 +19,7 @@ BADGES: dict[Status, str] = {
     "caution": "Take care",
     "failed": "Failed",
 }
+PARTIAL_VIEW = "Take little comfort from this: it ignores unused columns that seem to matter."
 CONTROL_TITLE = "Do the arms seem to change what they cannot?"
 SMALL_BIAS = 0.2  # standard deviations of a negative control
 FEWEST_TO_JUDGE = 50  # people in an arm; with fewer, the model of who got what stays flat
@@ -67,6 +68,8 @@ def diagnose_control(found: Diagnostics, table: pd.DataFrame) -> Diagnosis:
 
 
 def _worded(code: Code, found: Diagnostics, title: str, answer: Assessment) -> Diagnosis:
+    if answer.status == "good" and found.unused_confounders:
+        answer = answer._replace(status="neutral", next_step=PARTIAL_VIEW)
     return Diagnosis(code, found.index + 1, title, *answer[1:], answer.table.to_dict("records"))
 
 

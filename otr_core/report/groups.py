@@ -34,6 +34,9 @@ def audit_headline(audit: Audit) -> str:
     if named("worse"):
         better = f", and {named('better')} better" if named("better") else ""
         return f"Under the rule, {named('worse')} would do worse than now{better}."
+    gaps = audit.gaps[audit.gaps.measure == "gain_over_current"]
+    if named("better") and named("unclear") and not gaps.differs.any():
+        return f"The groups' gains do not clearly differ. A gain is proven for {named('better')}."
     if named("better"):
         return f"Under the rule, {named('better')} would do better. None is shown to do worse."
     return "No group is shown to do better or worse under the rule than now."
@@ -55,7 +58,8 @@ def group_table(audit: Audit, scale: Scale, shareable: bool = False) -> pd.DataF
     """A row per group: who gets what, and who gains. A shareable one gives away no small count."""
     groups, measures = audit.groups, audit.measures
     gains = measures[measures.measure == "gain_over_current"].itertuples()
-    shown = {row.group: with_interval(_interval(row), scale) for row in gains}
+    # A spreadsheet would take a leading hyphen for a formula.
+    shown = {row.group: with_interval(_interval(row), scale).replace("-", "−") for row in gains}
     table = pd.DataFrame(
         {
             "Group": groups.group,

@@ -62,6 +62,7 @@ def test_unused_columns_are_named_unless_they_are_noise_or_follow_from_the_outco
     result = fit(table, evaluate=False)
     assert result.checks[0].unused_confounders == ("severity",)
     assert "unused_confounders" in codes(result)
+    assert "good" not in {check.status for check in result.checks[0].all}
     adjusted = fit(table, covariates=["age", "severity"], evaluate=False)
     assert "unused_confounders" not in codes(adjusted)
 

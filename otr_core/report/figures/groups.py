@@ -41,11 +41,14 @@ def _intervals(audit: Audit, scale: Scale, colours: dict[str, str], title: str) 
 def gains(audit: Audit, scale: Scale) -> Exhibit | None:
     if _judged(audit).empty:
         return None
+    # A rule that comes down to the best single choice is not compared with itself.
+    widths = (audit.measures.high - audit.measures.low).groupby(audit.measures.measure).max()
+    colours = {measure: colour for measure, colour in GAINS.items() if widths[measure] > 0}
     return Exhibit(
         f"Who gains, by {audit.column}",
         "On people whom the rule had not seen, net of any costs, with 95% intervals. Left of the "
         "dashed line, the group would do worse under the rule.",
-        mark_x(_intervals(audit, scale, GAINS, "Gain")),
+        mark_x(_intervals(audit, scale, colours, "Gain")),
     )
 
 
