@@ -19,3 +19,14 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
             return numba.njit(**options)(function)
 
     return compile_lazily
+
+
+def entry(function: Function) -> Function:
+    """A kernel that allocates nothing. It does without reference counting, whose atomic
+    operations would cost more than a short loop does."""
+    return kernel(_nrt=False, no_cfunc_wrapper=True)(function)
+
+
+def inner(**options: Any) -> Callable[[Function], Function]:
+    """The same, for kernels that only kernels call. Python's way in takes long to compile."""
+    return kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, **options)

@@ -7,9 +7,10 @@ result looks up the sum of the rows that it selects.
 import numpy as np
 
 from otr_core.basics.arrays import Floats, Ints
+from otr_core.engines.compiled import entry
 from otr_core.engines.exact.pace import Pace
 from otr_core.engines.exact.problem import Codes
-from otr_core.engines.exact.vectors import WIDTH, entry, helper
+from otr_core.engines.exact.vectors import WIDTH, helper
 
 # It is one call that cannot be cancelled, and holds all triples at once.
 MOST_SECONDS = 0.5

@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from otr_core.basics.arrays import Floats, Ints
+from otr_core.engines.compiled import entry
 from otr_core.engines.exact.pace import Pace
 from otr_core.engines.exact.problem import Codes, Problem, Split, stacked
 from otr_core.engines.exact.vectors import (
     WIDTH,
-    entry,
     helper,
     if_enough,
     load,

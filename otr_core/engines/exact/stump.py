@@ -3,9 +3,10 @@
 import numpy as np
 
 from otr_core.basics.arrays import Floats, Ints
+from otr_core.engines.compiled import entry
 from otr_core.engines.exact.pace import Pace
 from otr_core.engines.exact.problem import Codes, Problem, Split, stacked
-from otr_core.engines.exact.vectors import WIDTH, entry, load, lower, store
+from otr_core.engines.exact.vectors import WIDTH, load, lower, store
 
 BINS_AT_ONCE = 8192  # their sums stay in the processor's cache
 

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from otr_core.basics.arrays import Floats, Ints
+from otr_core.engines.compiled import entry
 from otr_core.engines.exact import bits
 from otr_core.engines.exact.pace import Pace
 from otr_core.engines.exact.problem import Codes, Problem, Split, stacked
 from otr_core.engines.exact.vectors import (
     WIDTH,
     Vector,
-    entry,
     helper,
     if_enough,
     load,

@@ -14,14 +14,11 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from otr_core.engines.compiled import kernel
+from otr_core.engines.compiled import inner
 
 WIDTH = 4
 
-# These kernels allocate nothing, so they can do without reference counting, whose atomic
-# operations would cost more than a short loop does.
-entry = kernel(_nrt=False, no_cfunc_wrapper=True)
-helper = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+helper = inner(forceinline=True)
 
 intrinsic: Any = extending.intrinsic  # its own annotation keeps the typing context as an argument
 

@@ -15,7 +15,7 @@ from otr_core.scoring.ensemble.problem import Problem
 from otr_core.scoring.ensemble.terms import columns as at
 from otr_core.scoring.ensemble.terms.columns import TERM, Terms
 from otr_core.scoring.ensemble.terms.posterior import SPARE, State
-from otr_core.scoring.ensemble.terms.prior import VARIANCES
+from otr_core.scoring.ensemble.terms.prior import VARIANCES, Tallies
 from otr_core.scoring.ensemble.terms.walk import LEAST_NOISE, walk
 
 RANKS = 512
@@ -89,7 +89,9 @@ class _Walker:
         steps = min(steps, effort.work / len(root) / (self.count + 10))
         shape = DRAWS, len(state.terms)
         draws = Draws(np.zeros(shape, TERM), np.zeros((*shape, self.problem.arms)))
-        self.count = walk(data, state, self.count, int(steps / DRAWS) + 1, *draws, seed)
+        self.count = walk(
+            data, state, Tallies.empty(), self.count, int(steps / DRAWS) + 1, *draws, seed
+        )
         fitted = state.mean[: self.count] @ state.columns[: self.count]
         noise = np.sum((data.target - fitted) ** 2) / freedom + LEAST_NOISE if freedom else 1.0
         # The spread of the arms' levels is learned too, which steadies small arms among many.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.limits import MAX_ARMS
-from otr_core.engines.compiled import kernel
+from otr_core.engines.compiled import inner
 from otr_core.rules import products
 
 MOST_FACTORS = 3
@@ -37,7 +37,7 @@ SHARED, CONTRAST, ONLY = range(3)  # all arms alike; some arms against the rest;
 LINE, STEP, RAMP, BEND, BUMP, SIGN = (int(shape) for shape in list(products.Shape)[:6])
 BINS = 16
 
-ramp, bend, bump = map(kernel(fastmath=True), (products.ramp, products.bend, products.bump))
+ramp, bend, bump = map(inner(fastmath=True), (products.ramp, products.bend, products.bump))
 
 
 class Data(NamedTuple):
@@ -51,7 +51,7 @@ class Data(NamedTuple):
     freedom: float  # rows' worth of information on the noise; 0 if its variance is known to be 1
 
 
-@kernel(fastmath=True)
+@inner(fastmath=True)
 def _multiply(column: Floats, position: Floats, shape: int, knot: float, slope: float) -> None:
     # A loop per shape, since a branch inside one would keep it from being vectorized.
     if shape == LINE:
@@ -72,7 +72,7 @@ def _multiply(column: Floats, position: Floats, shape: int, knot: float, slope: 
             column[i] *= bump((position[i] - knot) * slope)
 
 
-@kernel()
+@inner()
 def members(term: Term) -> int:
     count = 0
     for arm in range(MAX_ARMS + 1):
@@ -80,7 +80,7 @@ def members(term: Term) -> int:
     return count
 
 
-@kernel()
+@inner()
 def loading(term: Term, arm: int, arms: int) -> float:
     """What multiplies a term under an arm, scaled so that all shapes vary about as a line does."""
     value = 1.0 if term.role == SHARED or term.arms[arm] else 0.0
@@ -95,7 +95,7 @@ def loading(term: Term, arm: int, arms: int) -> float:
     return value
 
 
-@kernel(fastmath=True)
+@inner(fastmath=True)
 def build(data: Data, term: Term, column: Floats, centring: float) -> None:
     """Write the term's weighted column, less `centring` × the product's mean, which it records."""
     for i in range(len(column)):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from otr_core.basics.arrays import Floats
-from otr_core.engines.compiled import kernel
-from otr_core.scoring.ensemble.terms.columns import ONLY, TERM, Data, Terms, build
+from otr_core.engines.compiled import inner
+from otr_core.scoring.ensemble.terms.columns import BINS, ONLY, TERM, Data, Terms, build
 
 SPARE = 4  # slots after the last term, for a proposal and as scratch
 
@@ -16,6 +16,7 @@ class State(NamedTuple):
 
     terms: Terms  # (slots,)
     columns: Floats  # (slots, rows)
+    histogram: Floats  # (BINS, 2) scratch for a scout
     covariance: Floats  # (slots, slots) of the coefficients, over the noise variance
     mean: Floats  # (slots,) as are the rest
     variance: Floats  # prior, over the noise variance
@@ -26,18 +27,18 @@ class State(NamedTuple):
 
     @classmethod
     def empty(cls, slots: int, rows: int) -> "State":
-        tables = np.zeros(slots, TERM), np.zeros((slots, rows)), np.zeros((slots, slots))
-        return cls(*tables, *np.zeros((6, slots)))
+        tables = np.zeros((slots, rows)), np.zeros((BINS, 2)), np.zeros((slots, slots))
+        return cls(np.zeros(slots, TERM), *tables, *np.zeros((6, slots)))
 
 
 # Plain loops compile many times faster than array expressions.
-@kernel()
+@inner()
 def copy(source: Floats, target: Floats) -> None:
     for i in range(len(source)):
         target[i] = source[i]
 
 
-@kernel(fastmath=True)
+@inner(fastmath=True)
 def dot(first: Floats, second: Floats) -> float:
     total = 0.0
     for i in range(len(first)):
@@ -45,13 +46,13 @@ def dot(first: Floats, second: Floats) -> float:
     return total
 
 
-@kernel(fastmath=True)
+@inner(fastmath=True)
 def add(target: Floats, factor: float, source: Floats) -> None:
     for i in range(len(target)):
         target[i] += factor * source[i]
 
 
-@kernel(fastmath=True)
+@inner(fastmath=True)
 def _overlaps(columns: Floats, count: int, start: int, end: int, overlap: Floats) -> None:
     """Most of the search's time goes here; four at once read the proposed column less often."""
     part = columns[count][start:end]
@@ -68,7 +69,7 @@ def _overlaps(columns: Floats, count: int, start: int, end: int, overlap: Floats
         overlap[at + 3] = fourth
 
 
-@kernel()
+@inner()
 def weigh(data: Data, state: State, count: int) -> tuple[float, float]:
     """The proposed column's squared length beyond the others, and its product with the residual."""
     term, column = state.terms[count], state.columns[count]
@@ -89,7 +90,7 @@ def weigh(data: Data, state: State, count: int) -> tuple[float, float]:
     return norm - dot(overlap, state.gain), moment - dot(overlap, state.mean)
 
 
-@kernel()
+@inner()
 def insert(state: State, count: int, novelty: float, score: float) -> None:
     """Take in the term that was just weighed."""
     # The floor outweighs rounding, where the term all but repeats one that it is to replace.
@@ -103,7 +104,7 @@ def insert(state: State, count: int, novelty: float, score: float) -> None:
     add(state.mean[: count + 1], -spread * score, gain)
 
 
-@kernel()
+@inner()
 def remove(state: State, count: int, index: int) -> None:
     """Take a term out, and move the last into its place."""
     covariance, pivot, last = state.covariance, state.gain[:count], count - 1

@@ -1,9 +1,11 @@
 """How many terms of each kind to expect, and how large; both are learned from those in use."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from otr_core.basics.arrays import Floats
-from otr_core.engines.compiled import kernel
+from otr_core.engines.compiled import inner
 from otr_core.scoring.ensemble.terms.columns import LINE, SHARED, Term
 
 # Kinds of term: a line, a curve or an interaction that all arms share; then the same as effects.
@@ -24,27 +26,37 @@ IMAGINED = np.array(
 )
 
 
-@kernel()
+class Tallies(NamedTuple):
+    kinds: Floats  # (KINDS,) how many terms of each are in use
+    sizes: Floats  # (2, VARIANCES) how many shared terms, and effects, have each variance
+    odds: Floats  # (VARIANCES,) of each, for the term that was last weighed
+
+    @classmethod
+    def empty(cls) -> "Tallies":
+        return cls(np.zeros(KINDS), np.zeros(IMAGINED.shape), np.zeros(len(VARIANCES)))
+
+
+@inner()
 def kind_of(term: Term) -> int:
     kind = A_PRODUCT if term.order > 1 else A_LINE if term.factors[0].curve == LINE else A_CURVE
     return kind + FIRST_EFFECT * int(term.role != SHARED)
 
 
-@kernel()
+@inner()
 def tally(term: Term, kinds: Floats, sizes: Floats, change: float) -> None:
     kinds[kind_of(term)] += change
     sizes[int(term.role != SHARED), term.magnitude] += change
 
 
-@kernel()
+@inner()
 def expected(kinds: Floats, kind: int) -> float:
     """The prior rate of a kind of term, given the counts of the other terms."""
     rate = (kinds[kind] + DISPERSION[kind]) * PERSISTENCE[kind]
-    first = kind >= FIRST_EFFECT and kinds[FIRST_EFFECT:].sum() == 0
+    first = kind >= FIRST_EFFECT and kinds[-3] + kinds[-2] + kinds[-1] == 0
     return rate * ANY_EFFECT if first else rate
 
 
-@kernel()
+@inner()
 def intensity(kinds: Floats, term: Term) -> float:
     """A term's prior, relative to drawing each of its factors at random."""
     kind = kind_of(term)
@@ -54,7 +66,7 @@ def intensity(kinds: Floats, term: Term) -> float:
     )
 
 
-@kernel()
+@inner()
 def support(sizes: Floats, term: Term, novelty: float, score: float, odds: Floats) -> float:
     """The log Bayes factor of a term; `odds` gets those of each size of coefficient."""
     effect = int(term.role != SHARED)

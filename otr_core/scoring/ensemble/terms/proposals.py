@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import random
 
 from otr_core.basics.arrays import Floats
-from otr_core.engines.compiled import kernel
+from otr_core.engines.compiled import inner
 from otr_core.scoring.ensemble.terms import columns as at
 from otr_core.scoring.ensemble.terms.columns import Data, Factor, Term, Terms, build, members
 from otr_core.scoring.ensemble.terms.posterior import State, add, copy
@@ -33,12 +33,12 @@ A_TERM, A_TERM_ON_NEW_ARMS, NO_PARENT, A_NEW_FACTOR = range(4)
 PARENTS, FIRST_PARENTS = np.array([[0.25, 0.35, 0.25, 0.15], [0, 0, 0.625, 0.375]])
 
 
-@kernel()
+@inner()
 def below(count: int) -> int:
     return int(random() * count)
 
 
-@kernel()
+@inner()
 def pick(shares: Floats) -> int:
     """A position, drawn by `shares`, which sum to 1."""
     left = random()
@@ -49,13 +49,13 @@ def pick(shares: Floats) -> int:
     return len(shares) - 1
 
 
-@kernel()
+@inner()
 def _place(data: Data, factor: Factor, rank: float) -> None:
     factor.rank = min(max(rank, 0.0), 0.999999)
     factor.knot = data.knots[factor.axis, int(factor.rank * data.knots.shape[1])]
 
 
-@kernel()
+@inner()
 def _reshape(others: Terms, factor: Factor, lines: float) -> None:
     """A line with probability `lines`, or else a curve of any side and width."""
     curve = CURVES[below(len(CURVES))]
@@ -69,12 +69,12 @@ def _reshape(others: Terms, factor: Factor, lines: float) -> None:
     factor.slope = steepness if random() < 0.5 else -steepness
 
 
-@kernel()
+@inner()
 def _central_rank() -> float:
     return 0.5 + RANK_REACH * (random() + random() - 1)
 
 
-@kernel()
+@inner()
 def _draw_factor(data: Data, others: Terms, term: Term, index: int, lines: float) -> None:
     line, factor = random() < lines, term.factors[index]
     if random() * (NEW_AXES + (1 + NEW_AXES_PER_TERM) * len(others)) >= len(others):
@@ -89,7 +89,7 @@ def _draw_factor(data: Data, others: Terms, term: Term, index: int, lines: float
     _place(data, factor, _central_rank())
 
 
-@kernel()
+@inner()
 def _draw_arms(data: Data, others: Terms, term: Term, effect: bool) -> None:
     """The arms of another effect, those of one program, a random half, or a single arm."""
     term.role = at.SHARED if not effect else at.CONTRAST if random() < 0.5 else at.ONLY
@@ -112,7 +112,7 @@ def _draw_arms(data: Data, others: Terms, term: Term, effect: bool) -> None:
         term.arms[below(arms)] = True
 
 
-@kernel()
+@inner()
 def draw_term(data: Data, others: Terms, term: Term, kind: int) -> None:
     """A term of one kind, from the prior."""
     _draw_arms(data, others, term, kind >= FIRST_EFFECT)
@@ -122,7 +122,7 @@ def draw_term(data: Data, others: Terms, term: Term, kind: int) -> None:
         _draw_factor(data, others, term, index, (1.0, 0.0, LINE_SHARE)[form])
 
 
-@kernel()
+@inner()
 def alter(data: Data, others: Terms, term: Term) -> float:
     """Change one thing about a term. Returns the prior odds that the proposal leaves unpaid."""
     arms, change, index = len(data.programs), pick(CHANGES), below(term.order)
@@ -158,10 +158,10 @@ def alter(data: Data, others: Terms, term: Term) -> float:
     return 1.0
 
 
-@kernel()
-def _best_step(data: Data, slope: Floats, mass: Floats, factor: Factor) -> None:
+@inner()
+def _best_step(data: Data, slope: Floats, mass: Floats, histogram: Floats, factor: Factor) -> None:
     """Set the axis and rank of the step that best fits `slope` / `mass`, weighted by `mass`."""
-    histogram, best = np.empty((at.BINS, 2)), -1.0
+    best = -1.0
     for axis in range(len(data.bins)):
         bins, total, total_mass, left, left_mass = data.bins[axis], 0.0, 1e-9, 0.0, 0.0
         for code in range(at.BINS):
@@ -181,7 +181,7 @@ def _best_step(data: Data, slope: Floats, mass: Floats, factor: Factor) -> None:
                 best, factor.axis, factor.rank = merit, axis, (code + 1) / at.BINS
 
 
-@kernel()
+@inner()
 def scout(data: Data, state: State, count: int, others: Terms) -> None:
     """Propose a parent product, or none, times a curve on whichever axis best fits the residual."""
     term, parent, residual = state.terms[count], state.columns[count], state.columns[count + 1]
@@ -205,7 +205,7 @@ def scout(data: Data, state: State, count: int, others: Terms) -> None:
         residual[i] *= parent[i]
         parent[i] *= parent[i]
     factor = term.factors[term.order]
-    _best_step(data, residual, parent, factor)
+    _best_step(data, residual, parent, state.histogram, factor)
     _place(data, factor, factor.rank)
     _reshape(others, factor, LINE_SHARE)
     if random() < SCOUTED_STEP:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.random import random
 
 from otr_core.basics.arrays import Floats
-from otr_core.engines.compiled import kernel
+from otr_core.engines.compiled import entry, inner
 from otr_core.scoring.ensemble.terms import posterior, prior
 from otr_core.scoring.ensemble.terms.columns import SHARED, Data, Terms, loading, members
 from otr_core.scoring.ensemble.terms.posterior import SPARE, State, dot
-from otr_core.scoring.ensemble.terms.prior import KINDS, VARIANCES, kind_of, tally
+from otr_core.scoring.ensemble.terms.prior import KINDS, VARIANCES, Tallies, kind_of, tally
 from otr_core.scoring.ensemble.terms.proposals import alter, below, draw_term, scout
 
 JUMP_SHARE = 0.5  # of the steps add or remove a term
@@ -22,7 +22,7 @@ FEWEST_ROWS = 3
 LEAST_NOISE = 1e-7  # of the response's variance
 
 
-@kernel()
+@inner()
 def _draw(weights: Floats) -> int:
     chosen, total = 0, 0.0
     for index in range(len(weights)):
@@ -32,7 +32,7 @@ def _draw(weights: Floats) -> int:
     return chosen
 
 
-@kernel()
+@inner()
 def _propose(data: Data, state: State, count: int, kinds: Floats) -> tuple[bool, int, float]:
     """Whether a term waits to come in, which one is to go (or -1), and the proposal's odds."""
     fixed, axes, move, kind = len(data.starts), len(data.positions), random(), below(KINDS)
@@ -58,7 +58,7 @@ def _propose(data: Data, state: State, count: int, kinds: Floats) -> tuple[bool,
     return True, old, 0.0 if full or every_arm else odds
 
 
-@kernel()
+@inner()
 def _is_redundant(state: State, count: int, old: int, novelty: float) -> bool:
     norm = state.norms[count]
     for other in range(count):
@@ -67,7 +67,7 @@ def _is_redundant(state: State, count: int, old: int, novelty: float) -> bool:
     return novelty <= 1e-6 * norm + 1e-9
 
 
-@kernel(fastmath=True)
+@inner(fastmath=True)
 def _rests_on_few(column: Floats, norm: float) -> bool:
     """Such a term would describe single people, and chase their noise."""
     fourth = 0.0
@@ -76,9 +76,16 @@ def _rests_on_few(column: Floats, norm: float) -> bool:
     return FEWEST_ROWS * fourth > norm**2
 
 
-@kernel()
+@entry
 def walk(
-    data: Data, state: State, count: int, every: int, draws: Terms, coefficients: Floats, seed: int
+    data: Data,
+    state: State,
+    tallies: Tallies,
+    count: int,
+    every: int,
+    draws: Terms,
+    coefficients: Floats,
+    seed: int,
 ) -> int:
     """Walk on from the first `count` terms, of which 1 + arms stay put. Returns the new count.
 
@@ -87,7 +94,7 @@ def walk(
     """
     np.random.seed(seed)
     terms, fixed, squares = state.terms, len(data.starts), dot(data.target, data.target)
-    kinds, sizes, by_size = np.zeros(KINDS), np.zeros((2, len(VARIANCES))), np.zeros(len(VARIANCES))
+    kinds, sizes, by_size = tallies
     for index in range(count):
         novelty, score = posterior.weigh(data, state, index)
         posterior.insert(state, index, novelty, score)
