@@ -26,6 +26,24 @@ def linear(x: np.ndarray, arm: np.ndarray, y: np.ndarray) -> Predict:
     return lambda people: np.c_[np.ones(len(people)), people] @ np.transpose(slopes)
 
 
+def ridge(x: np.ndarray, arm: np.ndarray, y: np.ndarray) -> Predict:
+    """A cross-fitted R-learner of ridge and logistic regressions; the arms' means go unshrunk."""
+    from sklearn.linear_model import LogisticRegression, RidgeCV
+    from sklearn.model_selection import cross_val_predict
+    from sklearn.preprocessing import StandardScaler
+
+    scaler, model, arms = StandardScaler().fit(x), RidgeCV(np.logspace(0, 5, 16)), arm.max() + 1
+    x = scaler.transform(x)
+    chances = cross_val_predict(LogisticRegression(C=0.02), x, arm, method="predict_proba")
+
+    def terms(x: np.ndarray) -> np.ndarray:
+        return np.c_[np.full(len(x), 30.0), x]
+
+    design = (np.eye(arms)[arm] - chances)[:, :, None] * terms(x)[:, None, :]
+    model.fit(design.reshape(len(x), -1), y - cross_val_predict(model, x, y))
+    return lambda people: terms(scaler.transform(people)) @ model.coef_.reshape(arms, -1).T
+
+
 def econml(x: np.ndarray, arm: np.ndarray, y: np.ndarray) -> Predict:
     from econml.dml import CausalForestDML
 
@@ -66,7 +84,7 @@ def boosting(x: np.ndarray, arm: np.ndarray, y: np.ndarray) -> Predict:
     )
 
 
-PEERS = {peer.__name__: peer for peer in (linear, econml, bart, boosting)}
+PEERS = {peer.__name__: peer for peer in (linear, ridge, econml, bart, boosting)}
 
 if __name__ == "__main__":
     peer, warm = PEERS[sys.argv[1]], np.random.default_rng(0).normal(size=(60, 3))

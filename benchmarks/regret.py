@@ -1,6 +1,7 @@
 """Regret, effect error and time beside other tools: `python -m benchmarks.regret [SUITE ...]`
 
-Suites: `twelve` (scenarios.py), `unseen` (further_scenarios.py), `ihdp`, or single scenarios.
+Suites: `eight`, `training` and `held_out` (measured_surfaces.py), `twelve` (scenarios.py), `ten`
+(further_scenarios.py), `ihdp`, or single studies.
 Peers that are not installed are skipped. Times are CPU seconds of one thread.
 """
 
@@ -10,24 +11,30 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import parallel_config
 
 import otr_core
-from benchmarks import scenarios
+from benchmarks import measured_surfaces, scenarios
 from benchmarks.further_scenarios import FURTHER
 from benchmarks.public_studies import FOLDER
 from otr_core.learners.registry import METHODS
 
 HERE = Path(__file__).parent
-SUITES = {"twelve": list(scenarios.SCENARIOS), "unseen": list(FURTHER)[1:]}
+SUITES = {
+    "eight": list(measured_surfaces.SURFACES),
+    "training": list(measured_surfaces.TRAINING),
+    "held_out": list(measured_surfaces.UNSEEN),
+    "twelve": list(scenarios.SCENARIOS),
+    "ten": list(FURTHER)[1:],
+}
 COMPLETE = "auto+evidence"
-USUAL = ["auto", COMPLETE, "linear", "econml", "bart", "grf", "policytree"]
+USUAL = ["auto", COMPLETE, "linear", "ridge", "econml", "bart", "grf", "policytree"]
 REGRET_FLOOR = 0.005
 scenarios.SCENARIOS.update(FURTHER)
 
@@ -36,9 +43,34 @@ class Case(NamedTuple):
     study: pd.DataFrame
     people: pd.DataFrame
     truth: pd.DataFrame  # each of the people's mean outcome under every arm
+    reference: pd.Index | None = None  # the arms that regret is measured from, if not the best
+
+    def gain(self, chosen: Iterable[str]) -> float:
+        """The mean outcome under the chosen arms, less that under a coin toss."""
+        values, arms = self.truth.to_numpy(), self.truth.columns.get_indexer(list(chosen))
+        return float(values[np.arange(len(values)), arms].mean() - values.mean())
+
+    @property
+    def attainable(self) -> float:
+        return self.gain(self.truth.idxmax(axis=1) if self.reference is None else self.reference)
+
+    @property
+    def question(self) -> dict[str, Any]:
+        """With the answers that every peer assumes: numbers are amounts, and rows are people."""
+        numbers = self.study[self.people.columns].select_dtypes("number")
+        return {
+            "treatment": "arm",
+            "outcome": "y",
+            "better": "higher",
+            "covariates": list(self.people),
+            "kinds": {name: "number" for name in numbers if numbers[name].nunique() > 2},
+            "repeats": "different_people",
+        }
 
 
-def cases(name: str, seeds: int, rows: int | None) -> list[Case]:
+def cases(name: str, seeds: int, rows: int | None = None) -> list[Case]:
+    if name in measured_surfaces.EVERY_SURFACE:
+        return [Case(*measured_surfaces.trial(name, seed)) for seed in range(seeds)]
     if name != "ihdp":
         new = scenarios.population(name)
         return [Case(scenarios.sample(name, seed, rows), *new) for seed in range(seeds)]
@@ -49,7 +81,7 @@ def cases(name: str, seeds: int, rows: int | None) -> list[Case]:
         found.append(
             Case(study[~test], x[test], table.loc[test, ["mu0", "mu1"]].set_axis(arms, axis=1))
         )
-    return found
+    return found[:seeds]
 
 
 Answer = tuple[np.ndarray, np.ndarray, float]  # effects, the arms chosen, seconds
@@ -60,10 +92,7 @@ def ours(method: str, case: Case) -> Answer:
     with parallel_config(backend="sequential"):
         rule = otr_core.fit(
             case.study,
-            treatment="arm",
-            outcome="y",
-            better="higher",
-            covariates=list(case.people),
+            **case.question,
             method="auto" if method == COMPLETE else method,
             evaluate=method == COMPLETE,
         ).rule
@@ -77,7 +106,7 @@ def theirs(peer: str, found: list[Case], settings: argparse.Namespace) -> Iterat
     command = [settings.rscript, HERE / "peers.R"] if in_r else [settings.python, HERE / "peers.py"]
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, str(index)) for index in range(len(found))]
-        for folder, (study, people, truth) in zip(folders, found, strict=True):
+        for folder, (study, people, truth, _) in zip(folders, found, strict=True):
             # Most peers take neither text nor blanks, so all get indicators of both.
             x = pd.concat([study[people.columns], people], ignore_index=True)
             blank = x.isna().loc[:, x.isna().any()].add_suffix("_blank")
@@ -104,6 +133,7 @@ def theirs(peer: str, found: list[Case], settings: argparse.Namespace) -> Iterat
 
 def measure(name: str, settings: argparse.Namespace) -> Iterator[dict[str, object]]:
     found = cases(name, settings.seeds, settings.rows)
+    attainable = np.mean([case.attainable for case in found])  # so that seeds are pooled
     for method in settings.methods.split(","):
         own = method in METHODS or method == COMPLETE
         answers = (ours(method, case) for case in found) if own else theirs(method, found, settings)
@@ -112,7 +142,7 @@ def measure(name: str, settings: argparse.Namespace) -> Iterator[dict[str, objec
             yield {
                 "scenario": name,
                 "method": method,
-                "regret": scenarios.regret(case.truth, chosen),
+                "regret": (case.attainable - case.gain(chosen)) / attainable,
                 # √PEHE against the first arm. A policy tree predicts no effects.
                 "effect error": np.nan
                 if method == "policytree"
@@ -121,10 +151,17 @@ def measure(name: str, settings: argparse.Namespace) -> Iterator[dict[str, objec
             }
 
 
+def overall(table: pd.DataFrame, floor: float = REGRET_FLOOR, regret: bool = True) -> pd.Series:
+    """The geometric mean over studies; for regret on measured surfaces, the plain mean."""
+    if regret and table.index[0] in measured_surfaces.EVERY_SURFACE:
+        return table.mean()
+    return np.exp(np.log(table.clip(floor)).mean())
+
+
 def show(results: pd.DataFrame) -> None:
     for quantity, floor in [("regret", REGRET_FLOOR), ("effect error", 0), ("seconds", 0)]:
         table = results.pivot_table(quantity, "scenario", "method", sort=False)
-        table.loc["geometric mean"] = np.exp(np.log(table.clip(floor)).mean())
+        table.loc["overall"] = overall(table, floor, quantity == "regret")
         for peer, method in [("grf", "auto"), ("policytree", COMPLETE), ("econml", COMPLETE)]:
             if quantity == "seconds" and {peer, method} <= set(table):
                 table[f"{peer} / {method}"] = table[peer] / table[method]
@@ -134,7 +171,9 @@ def show(results: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "suites", nargs="*", default=["twelve", "unseen", "steps_everywhere", "ihdp"]
+        "suites",
+        nargs="*",
+        default=["eight", "held_out", "twelve", "ten", "steps_everywhere", "ihdp"],
     )
     parser.add_argument("--methods", default=",".join(USUAL), help="ours, peers, or `boosting`")
     parser.add_argument("--seeds", type=int, default=10)
