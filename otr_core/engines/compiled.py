@@ -10,7 +10,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
     """Compile without the GIL, for threads; `parallel=True` is unsafe across browser tabs."""
-    options = {"nogil": True, "error_model": "numpy", **options}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
 
     def compile_lazily(function: Function) -> Function:
         try:
@@ -24,9 +24,9 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
 def entry(function: Function) -> Function:
     """A kernel that allocates nothing. It does without reference counting, whose atomic
     operations would cost more than a short loop does."""
-    return kernel(_nrt=False, no_cfunc_wrapper=True)(function)
+    return kernel(_nrt=False)(function)
 
 
 def inner(**options: Any) -> Callable[[Function], Function]:
     """The same, for kernels that only kernels call. Python's way in takes long to compile."""
-    return kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, **options)
+    return kernel(_nrt=False, no_cpython_wrapper=True, **options)

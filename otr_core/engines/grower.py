@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints
-from otr_core.engines.compiled import kernel
+from otr_core.engines.compiled import inner, kernel
 from otr_core.rules.trees import LEAF, Trees
 
 Codes = NDArray[np.uint8]
@@ -54,7 +54,7 @@ class Grown(NamedTuple):
     sums: Floats  # (nodes, 2 × outputs) of gradients, then curvatures
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, no_cpython_wrapper=True)
 def _fill(codes: Codes, rows: Ints, statistics: Floats, histogram: Floats) -> None:
     cells = histogram.ravel()
     for cell in range(len(cells)):
@@ -74,7 +74,7 @@ def _fill(codes: Codes, rows: Ints, statistics: Floats, histogram: Floats) -> No
             histogram[code, at + 1] += statistics[row, at + 1]
 
 
-@kernel(fastmath=True)
+@inner(fastmath=True)
 def _scan(
     histogram: Floats, order: Ints, total: Floats, left: Floats, penalty: float, least: float
 ) -> tuple[float, int]:
@@ -102,7 +102,7 @@ def _scan(
     return best, best_count
 
 
-@kernel()
+@kernel(no_cpython_wrapper=True)
 def _rank_levels(histogram: Floats, total: Floats, penalty: float, order: Ints) -> None:
     """Order bins by the output on which they differ most. Empty ones go last, with the blanks."""
     outputs, chosen, widest = len(total) // 2, 0, -1.0

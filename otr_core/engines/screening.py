@@ -4,9 +4,30 @@ import numpy as np
 
 from otr_core.basics.arrays import Features, Floats, Ints
 from otr_core.engines.regression import ridge
+from otr_core.rules.basis import Basis
 
 MOST_CELLS = 10_000_000  # of a design matrix
 MOST_SLOPES = 900  # of one regression
+LEVELS_ALWAYS_KEPT = 30
+FEWEST_IN_A_FURTHER_LEVEL = 20
+
+
+def affordable_basis(features: Features) -> Basis:
+    """The linear basis, without the tiny levels of a category that has many.
+
+    Each would cost a column and say next to nothing; partial pooling adjusts for them instead.
+    """
+    wide = np.flatnonzero(features.levels > LEVELS_ALWAYS_KEPT)
+    values, tiny_code = features.values.copy() if len(wide) else features.values, -1.0
+    for column in wide:
+        known = np.flatnonzero(~np.isnan(values[:, column]))
+        level = values[known, column].astype(np.int64)
+        counts = np.bincount(level).astype(np.float64)
+        tiny = counts < FEWEST_IN_A_FURTHER_LEVEL
+        tiny[largest(counts, LEVELS_ALWAYS_KEPT)] = False
+        values[known[tiny[level]], column] = tiny_code
+    basis = Basis.linear(Features(values, features.levels))
+    return basis.select(np.flatnonzero(basis.point != tiny_code))
 
 
 def affordable(features: Features, rows: Ints, rng: np.random.Generator) -> Ints:

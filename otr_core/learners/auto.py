@@ -7,17 +7,16 @@ from msgspec import structs
 
 from otr_core.basics.arrays import Floats
 from otr_core.basics.run import Run
-from otr_core.engines.boosting import boost, held_out
+from otr_core.engines import boosting
 from otr_core.engines.grower import Binned
 from otr_core.engines.losses import RLoss, best_constant
 from otr_core.engines.screening import MOST_CELLS
-from otr_core.learners.dense.effects import Dense, fit_dense, most_columns
+from otr_core.learners.dense.effects import Claims, Dense, fit_dense, most_columns
 from otr_core.learners.method import Method, Options
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part, Predictor
 from otr_core.rules.trees import Trees
-from otr_core.scoring.ensemble.members import FEWEST_ROWS_TO_BOOST, PRIOR, Library
-from otr_core.scoring.ensemble.problem import Problem
+from otr_core.scoring.ensemble.members import PRIOR, Library
 from otr_core.scoring.ensemble.stacking import blend
 from otr_core.scoring.nuisances import member_predictions
 from otr_core.scoring.scores import Scores
@@ -28,45 +27,50 @@ RESPONSE_SHARE = 0.3
 TRUST = 0.5
 LEAST_SHARE = 0.1
 MOST_CORRECTED_ROWS = 200_000
+FEWEST_ROWS_TO_BOOST = 4000
 SMALL_EFFECTS = "Many small effects"
 FEWEST_ROWS_FOR_SMALL_EFFECTS = 30
 
 
 def learn(scores: Scores, options: Options, run: Run) -> Model:
     everyone, loss = np.ones(len(scores.arm), bool), scores.r_loss()
-    members = scores.members or member_predictions(scores, everyone, run.part(0, 0))
     library = Library(scores, everyone, run)
+    model, held_out = outcome_models(scores, library, run.part(0, 0.8))
+    problem = library.problem
+    if scores.arms > 1 and problem.basis.width and len(problem) >= FEWEST_ROWS_FOR_SMALL_EFFECTS:
+        dense = fit_dense(small_effects_input(library, loss, model, held_out, run))
+        model = _with_small_effects(model, dense, library)
+    corrections = _corrections(scores, model, loss, library.spread, run.part(0.8, 1))
+    return Model(scores.arms, model.parts + corrections)
+
+
+def outcome_models(scores: Scores, library: Library, run: Run) -> tuple[Model, Floats]:
+    """Their blend on all rows, and the same blend of their (rows, arms) held-out predictions."""
+    everyone = np.ones(len(scores.arm), bool)
+    members = scores.members or member_predictions(scores, everyone, run.part(0, 0))
     rows = library.problem.weight.mean() * len(everyone)
-    shares = _shares(scores, members, loss, rows, run)
-    fitted = library.fit(everyone, shares, run.part(0, 0.8))
+    shares = _shares(scores, members, scores.r_loss(), rows, run)
+    fitted = library.fit(everyone, shares, run)
     merged: dict[int, Part] = {}  # members have parts in common
     for name, share in shares.items():
         for part in fitted[name].parts:
             weight = merged[id(part)].weight if id(part) in merged else 0.0
             merged[id(part)] = Part(part.predictor, weight + share * part.weight, part.name)
-    blended = Model(scores.arms, tuple(merged.values()))
-    if (
-        scores.arms > 1
-        and library.problem.basis.width
-        and len(scores.arm) >= FEWEST_ROWS_FOR_SMALL_EFFECTS
-    ):
-        predictions = sum(share * members[name] for name, share in shares.items())
-        dense = fit_dense(*small_effects_input(library, loss, np.asarray(predictions), run))
-        blended = _with_small_effects(blended, dense, library)
-    corrections = _corrections(scores, blended, loss, library.spread, run.part(0.8, 1))
-    return Model(scores.arms, blended.parts + corrections)
+    held_out = np.sum([share * members[name] for name, share in shares.items()], 0)
+    return Model(scores.arms, tuple(merged.values())), held_out
 
 
 def small_effects_input(
-    library: Library, loss: RLoss, predictions: Floats, run: Run
-) -> tuple[Problem, RLoss, Floats]:
-    """What `fit_dense` takes, on as many rows as it can afford."""
+    library: Library, loss: RLoss, model: Model, held_out: Floats, run: Run
+) -> Claims:
+    """On as many rows as `fit_dense` can afford, and in the library's unit."""
     problem = library.problem
     slopes = min(2 * problem.basis.width, most_columns(problem.arms)) * (problem.arms - 1)
     few = run.rng("small effects").random(len(problem)) * len(problem) * slopes < MOST_CELLS
-    loss = loss.take(rows := library.rows[few])
-    loss = replace(loss, target=loss.target / library.spread)
-    return problem.take(few), loss, predictions[rows] / library.spread
+    problem, rows = problem.take(few), library.rows[few]
+    loss = RLoss(loss.target[rows] / library.spread, loss.loadings[rows], problem.weight)
+    claims = held_out[rows], model.predict(problem.features.values)
+    return Claims(problem, loss, *((each - library.centre) / library.spread for each in claims))
 
 
 def _with_small_effects(model: Model, dense: Dense, library: Library) -> Model:
@@ -123,8 +127,13 @@ def _corrections(
     shift *= 1 - 1 / max(squared_z, 1)
     parts = [Part(Linear.constant(shift), spread)]
     if len(rows) >= FEWEST_ROWS_TO_BOOST and len(features.levels):
-        held, start = held_out(scores.units.cluster[rows], rng), np.tile(shift, (len(rows), 1))
-        trees, _ = boost(Binned.of(features), loss, start, held, rng, run, rate=0.2, rounds=60)
+        held, start = (
+            boosting.held_out(scores.units.cluster[rows], rng),
+            np.tile(shift, (len(rows), 1)),
+        )
+        trees, _ = boosting.boost(
+            Binned.of(features), loss, start, held, rng, run, rate=0.2, rounds=60
+        )
         parts += [] if trees is None else [Part(trees, spread)]
     return tuple(parts)
 

@@ -1,18 +1,19 @@
 """Cross-fitted models of who got which arm, and of the response under each arm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints, one_hot
 from otr_core.basics.run import Run
-from otr_core.scoring.ensemble.members import PRIOR, Library
+from otr_core.scoring.ensemble.members import LINES, PRIOR, Library
 from otr_core.scoring.ensemble.propensities import class_models
 from otr_core.scoring.ensemble.stacking import blend
 from otr_core.scoring.scores import Sample
 
 CLASS_PRIOR = np.array([2.0, 2.0, 1.0])  # for each of `class_models`
 LEAST_CLASS_SHARE = 0.1  # a sliver of a flat model would hide that a probability is nearly 0
+FEW_MISSING = 0.02  # of the responses; what fills in so few needs no more than lines
 
 
 def _folds(fold: Ints, run: Run) -> Iterator[tuple[Bools, Run]]:
@@ -39,17 +40,19 @@ def class_probabilities(
     return probabilities / probabilities.sum(1, keepdims=True)
 
 
-def member_predictions(sample: Sample, observed: Bools, run: Run) -> dict[str, Floats]:
+def member_predictions(
+    sample: Sample, observed: Bools, run: Run, names: Sequence[str] = ()
+) -> dict[str, Floats]:
     """For each outcome model, (rows, arms) predictions from the other folds' observed rows."""
     library, shape = Library(sample, observed, run), (len(sample.arm), sample.arms)
-    members = {name: np.full(shape, library.centre) for name in library.names}
+    members = {name: np.full(shape, library.centre) for name in names or library.names}
     for held, part in _folds(sample.fold, run):
         if held[library.rows].all():
             continue
         # A stray covariate value, which the fit has not seen, must not give a wild prediction.
         seen, x = sample.response[~held & observed], sample.features.values[held]
         low, high = seen.min() - np.ptp(seen) / 2, seen.max() + np.ptp(seen) / 2
-        for name, model in library.fit(~held, library.names, part).items():
+        for name, model in library.fit(~held, members, part).items():
             members[name][held] = model.predict(x).clip(low, high)
     return members
 
@@ -69,7 +72,9 @@ def stacked_predictions(
 
 def outcome_predictions(sample: Sample, observed: Bools, run: Run) -> Floats:
     """(rows, arms) the expected response of every row, from the other folds' observed rows."""
-    return stacked_predictions(sample, observed, member_predictions(sample, observed, run), run)
+    few_missing = observed.mean() > 1 - FEW_MISSING
+    members = member_predictions(sample, observed, run, [LINES] if few_missing else [])
+    return stacked_predictions(sample, observed, members, run)
 
 
 def _stack(

@@ -8,6 +8,7 @@ from otr_core.learners import auto
 from otr_core.learners.dense.columns import Columns
 from otr_core.learners.dense.effects import fit_dense
 from otr_core.learners.dense.prior import LEARNED, hypotheses
+from otr_core.rules.model import Model
 from otr_core.scoring.ensemble.members import Library
 from otr_core.scoring.scores import Scores
 from tests.samples import numbers, sample_of
@@ -29,7 +30,8 @@ def estimate(x, arm, response, claimed=0.0, prior=LEARNED):
         prices=np.zeros(2),
     )
     library = library_of(sample)
-    dense = fit_dense(*auto.small_effects_input(library, scores.r_loss(), held_out, Run()), prior)
+    claims = auto.small_effects_input(library, scores.r_loss(), Model(2, ()), held_out, Run())
+    dense = fit_dense(claims._replace(final=claims.held_out), prior)
     return dense.trust, dense.trust * claimed + library.spread * np.diff(dense.effects.predict(x))[
         :, 0
     ]

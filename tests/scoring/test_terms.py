@@ -100,10 +100,7 @@ def test_a_shared_score_fits_an_exponential_arm_beside_a_straight_one(sign):
     assert error(index.as_products(problem, fitted), means) < 0.006
 
 
-def test_separate_scores_fit_arms_with_nothing_in_common():
-    def means(x):
-        return np.logaddexp(0, 2 * np.c_[x[:, 0] + x[:, 1], x[:, 2] - x[:, 3]]) / 2
-
-    problem = problem_of(means, 0.2)
-    fitted = index.fit_separate(problem, index.fit_shared(problem, index.fit_straight(problem)))
-    assert error(index.as_products(problem, fitted), means) < 0.05
+@pytest.mark.parametrize("curve", [np.exp, np.negative])
+def test_curves_are_fitted_only_where_the_response_bends(curve):
+    problem = problem_of(lambda x: np.c_[curve(x[:, 0] / 2), x[:, 0]], 0.5)
+    assert index.is_curved(problem, index.fit_straight(problem)) == (curve is np.exp)

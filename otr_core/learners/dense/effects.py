@@ -24,6 +24,15 @@ MOST_SLOPES = 300  # columns × (arms − 1)
 FEWEST_COLUMNS = 12
 
 
+class Claims(NamedTuple):
+    """A study's rows, and the (rows, arms) predictions that the outcome models make for them."""
+
+    problem: Problem
+    loss: RLoss
+    held_out: Floats  # these are judged
+    final: Floats  # these are kept, and so the small effects are what they leave
+
+
 class Dense(NamedTuple):
     trust: float  # from 0 to 1
     effects: Products  # they average 0 over the arms, weighted as these were given
@@ -33,8 +42,8 @@ def most_columns(arms: int) -> int:
     return max(MOST_SLOPES // (arms - 1), FEWEST_COLUMNS)
 
 
-def fit_dense(problem: Problem, loss: RLoss, held_out: Floats, prior: Prior = LEARNED) -> Dense:
-    """`loss` and the (rows, arms) `held_out` predictions are of the problem's rows and unit."""
+def fit_dense(claims: Claims, prior: Prior = LEARNED) -> Dense:
+    problem, loss, held_out, final = claims
     most, weight = most_columns(problem.arms), problem.weight
     # Screening on the effects themselves would make chance look like evidence.
     problem = problem.select(strongest(problem.design, problem.response[:, None], weight, most))
@@ -42,14 +51,14 @@ def fit_dense(problem: Problem, loss: RLoss, held_out: Floats, prior: Prior = LE
     ridge = EvidenceRidge(columns.design, weight, columns.variance(prior))
     fitted = (loss.loadings * held_out).sum(1)
     noise = np.average((loss.target - fitted) ** 2, weights=weight) + 1e-9
-    kept = 1.0 if problem.link == "logit" else tail_share(problem.response)
-    loss = steadied(RLoss(loss.target, loss.loadings, weight), fitted, ridge, prior.reach, kept)
+    tails = 1.0 if problem.link == "logit" else tail_share(problem.response)
+    loss = steadied(loss, fitted, ridge, prior.reach, tails)
 
     patterns = contrasts(problem.arms) / np.sqrt(problem.arms - 1)
     given = one_hot(problem.arm, problem.arms)
     root, family = _prior_root(ridge, problem.response, given @ patterns, prior)
     design = row_products(np.c_[np.ones(len(weight)), columns.design], loss.loadings @ patterns)
-    targets = np.c_[loss.target, fitted]
+    targets = np.c_[loss.target, fitted, (loss.loadings * final).sum(1)]
     weighted = loss.weight[:, None] * targets
     moments = root.T @ (design.T @ weighted)
     variances, log_chances = hypotheses(prior)
@@ -57,12 +66,14 @@ def fit_dense(problem: Problem, loss: RLoss, held_out: Floats, prior: Prior = LE
         root.T @ gram(design, loss.weight) @ root, moments, noise * variances[:, family]
     )
 
-    # What is left to explain at each trust is a mix of the two targets.
-    mixes = np.array([np.ones(len(TRUSTS)), -TRUSTS])
+    # What is left to explain at each trust is a mix of the targets.
+    judged, kept = (
+        np.array([[1], [0], [0]]) - np.outer(np.eye(3)[claim], TRUSTS) for claim in (1, 2)
+    )
     unexplained = targets.T @ weighted - moments.T @ means
-    misfit = np.einsum("it,hij,jt->ht", mixes, unexplained, mixes)
+    misfit = np.einsum("it,hij,jt->ht", judged, unexplained, judged)
     belief = beliefs(log_chances - log_volume[:, None] - misfit / 2)
-    slopes = root @ np.einsum("hci,hi->c", means, belief @ mixes.T)
+    slopes = root @ np.einsum("hci,hi->c", means, belief @ kept.T)
     effects = slopes.reshape(-1, problem.arms - 1) @ patterns.T
     effects -= effects @ np.average(given, axis=0, weights=weight)[:, None]
     return Dense(float(belief.sum(0) @ TRUSTS), columns.predictor(effects[0], effects[1:]))

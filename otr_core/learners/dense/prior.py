@@ -11,12 +11,12 @@ class Prior(NamedTuple):
     """`python -m benchmarks.priors` gives these. Variances are over that of the noise."""
 
     size: float = 0.02  # the typical variance, among people, of all the small effects together
-    lead: float = 0.01  # of an arm's mean, where the outcome models are not to be believed
+    lead: float = 0.005  # of an arm's mean, where the outcome models are not to be believed
     along_risk: float = 0.1  # of an effect along the prognosis, beside `size`
     along_choice: float = 0.15  # of one along an arm's own propensity, likewise
     correlated: float = 1.0  # the odds that correlated columns share an effect
     prognostic: float = 0.7  # the power of a column's relevance to the outcome, in its variance
-    bend: float = 0.3  # a bend's variance, beside a line's
+    bend: float = 0.15  # a bend's variance, beside a line's
     level: float = 0.5  # that of a category's level, or a blank
     reach: float = 2.0  # mean absolute residuals, beyond which a residual is drawn in
     sharp: float = 1.0  # the odds for believing the outcome models whole, against any one share

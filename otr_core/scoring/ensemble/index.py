@@ -1,7 +1,7 @@
 """Sparse models in which each arm's response follows one weighted score of the covariates.
 
 An arm's score is a part that all arms share plus its own deviation. The response is either the
-score itself, or a curve of it that can be straight, exponential, or flat and then rising.
+score itself, or a straight or exponential curve of the shared part.
 Kept because it is nearer the truth than LassoCV, and faster: benchmarks/models.py.
 """
 
@@ -11,22 +11,25 @@ import numpy as np
 
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.engines.newton import Move, newton
-from otr_core.engines.regression import contrasts, gram, spread_over_arms
+from otr_core.engines.regression import contrasts, gram, ridge, spread_over_arms
 from otr_core.rules.linear import Linear
 from otr_core.rules.products import Axes, Products, Shape
 from otr_core.scoring.ensemble.problem import Problem
 from otr_core.scoring.ensemble.sparse import FLAT, SparsePrior
 
-# Each arm's level + scale × log(1 + turn × (exp(bend × score) − 1)) / (turn × bend).
-LEVEL, SCALE, BEND, TURN = range(4)
-STRAIGHT = np.array([0, 1, 1e-3, 0.2])
-CURVE_SPREAD = np.array([0.5, 1, 3, 0.4])  # prior standard deviations about STRAIGHT
-LEAST_BEND, LEAST_TURN, MOST_TURN = 1e-3, 1e-5, 0.98
+# Each arm's level + scale × log(1 + TURN × (exp(bend × score) − 1)) / (TURN × bend).
+LEVEL, SCALE, BEND = range(3)
+STRAIGHT = np.array([0, 1, 1e-3])
+CURVE_SPREAD = np.array([0.5, 1, 3])  # prior standard deviations about STRAIGHT
+LEAST_BEND = 1e-3
+TURN = 1e-5  # far beyond the data, the exponential turns into a line
+FEWEST_TO_BEND = 10  # rows of an arm
+CLEAR_BEND = 2.0  # standard deviations of a χ²
 
 
 class Index(NamedTuple):
     slopes: Floats  # (basis width, patterns): the shared score, then contrasts between arms
-    curves: Floats  # (arms, 4)
+    curves: Floats  # (arms, 3)
 
     @property
     def directions(self) -> Floats:
@@ -44,19 +47,18 @@ def _evaluate(problem: Problem, index: Index, curved: bool) -> tuple[Floats, Flo
     score = np.concatenate(
         [design[rows] @ directions[:, a] for a, rows in enumerate(problem.segments)]
     )
-    level, scale, bend, turn = np.repeat(index.curves.T, np.diff(problem.starts), axis=1)
-    derivatives = np.ones((design.shape[1] + (4 if curved else 1), len(design)))
+    level, scale, bend = np.repeat(index.curves.T, np.diff(problem.starts), axis=1)
+    derivatives = np.ones((design.shape[1] + (3 if curved else 1), len(design)))
     if not curved:
         derivatives[:-1] = design.T
         return level + score, derivatives.T
     grown = np.expm1((bend * score).clip(-50, 50))
-    height = np.log1p(turn * grown) / (turn * bend)
-    damping = 1 / (1 + turn * grown)
+    height = np.log1p(TURN * grown) / (TURN * bend)
+    damping = 1 / (1 + TURN * grown)
     slope = (1 + grown) * damping
-    np.multiply(design.T, scale * slope, out=derivatives[:-4])
-    derivatives[-3] = height
-    derivatives[-2] = scale * (score * slope - height) / bend
-    derivatives[-1] = scale * (grown * damping / bend - height) / turn
+    np.multiply(design.T, scale * slope, out=derivatives[:-3])
+    derivatives[-2] = height
+    derivatives[-1] = scale * (score * slope - height) / bend
     return level + scale * height, derivatives.T
 
 
@@ -81,7 +83,7 @@ def _normal_equations(
 
 def _refine(problem: Problem, index: Index, curved: bool, steps: int) -> Index:
     """Gauss-Newton steps under a sparse prior."""
-    (width, patterns), arms, own = index.slopes.shape, problem.arms, 4 if curved else 1
+    (width, patterns), arms, own = index.slopes.shape, problem.arms, 3 if curved else 1
     loadings, slopes = _loadings(arms, patterns), index.slopes.size
     family = np.tile(np.arange(patterns) > 0, width).astype(np.int64)
     group = 2 * np.repeat(np.arange(width), patterns) + family
@@ -100,7 +102,7 @@ def _refine(problem: Problem, index: Index, curved: bool, steps: int) -> Index:
         precision, score = _normal_equations(problem, derivatives, residual, weight, loadings)
         current = np.concatenate([index.slopes.ravel(), index.curves[:, :own].ravel()])
         before = after = weight @ residual**2
-        pinned = slopes + np.flatnonzero(_pinned(index, score[slopes:], number) if curved else [])
+        pinned = slopes + np.flatnonzero(_pinned(index, number) if curved else [])
         for _ in range(5 if fixed else 1):
             noise = 1.0
             if problem.link == "identity":
@@ -124,14 +126,12 @@ def _refine(problem: Problem, index: Index, curved: bool, steps: int) -> Index:
     return newton(start, step, most=steps, fewest=3, tolerance=2, slack=slopes + arms * own)[0]
 
 
-def _pinned(index: Index, score: Floats, step: int) -> Bools:
-    """(arms, 4) the parameters of the curves that are to stay as they are for a step."""
-    shared, pinned = index.slopes.shape[1] == 1, np.zeros(index.curves.shape, bool)
-    at_bound = index.curves[:, TURN] <= LEAST_TURN
-    pinned[:, TURN] = at_bound & (shared | (score.reshape(pinned.shape)[:, TURN] < 0))
+def _pinned(index: Index, step: int) -> Bools:
+    """(arms, 3) the parameters of the curves that are to stay as they are for a step."""
+    pinned = np.zeros(index.curves.shape, bool)
     # Scale and slopes can trade off exactly, along a bent valley that would stall the steps.
     size = np.abs(index.curves[:, SCALE])
-    pinned[:, SCALE] = not shared or (step > 0) & (size == size.max())
+    pinned[:, SCALE] = (step > 0) & (size == size.max())
     return pinned
 
 
@@ -140,7 +140,6 @@ def _unpack(parameters: Floats, like: Index) -> Index:
     moved = parameters[slopes:].reshape(len(curves), -1)
     curves[:, : moved.shape[1]] = moved
     curves[np.abs(curves[:, BEND]) < LEAST_BEND, BEND] = LEAST_BEND
-    curves[:, TURN] = curves[:, TURN].clip(LEAST_TURN, MOST_TURN)
     return Index(parameters[:slopes].reshape(like.slopes.shape), curves)
 
 
@@ -151,17 +150,22 @@ def fit_straight(problem: Problem) -> Index:
     return _refine(problem, Index(slopes, curves), False, 1 if problem.link == "identity" else 6)
 
 
+def is_curved(problem: Problem, straight: Index) -> bool:
+    """Whether, by a score test, some arm's response bends along the score that all arms share."""
+    fitted = _evaluate(problem, straight, False)[0]
+    response, weight = problem.linearized(fitted)
+    score, residual, squares = problem.design @ straight.slopes[:, 0], response - fitted, 0.0
+    for rows in problem.segments:
+        if len(own := score[rows]) > FEWEST_TO_BEND:
+            slope, level = ridge(own[:, None], own**2, weight[rows], 1e-9)
+            pull = weight[rows] * residual[rows] * (own**2 - slope * own - level)
+            squares += pull.sum() ** 2 / (pull @ pull + 1e-30)
+    return bool(squares > problem.arms + CLEAR_BEND * np.sqrt(2 * problem.arms))
+
+
 def fit_shared(problem: Problem, straight: Index) -> Index:
     """One score for all arms, each with its own exponential curve, which includes the line."""
-    curves = straight.curves.copy()
-    curves[:, TURN] = LEAST_TURN
-    return _refine(problem, Index(straight.slopes[:, :1], curves), True, 25)
-
-
-def fit_separate(problem: Problem, shared: Index) -> Index:
-    """Each arm's score may depart from the shared one, and its curve may straighten out."""
-    slopes = np.pad(shared.slopes, [(0, 0), (0, problem.arms - 1)])
-    return _refine(problem, Index(slopes, shared.curves), True, 12)
+    return _refine(problem, Index(straight.slopes[:, :1], straight.curves), True, 25)
 
 
 def as_linear(problem: Problem, index: Index) -> Linear:
@@ -169,19 +173,19 @@ def as_linear(problem: Problem, index: Index) -> Linear:
 
 
 def as_products(problem: Problem, index: Index) -> Products:
-    """The same curves, written as softplus(bend × score + logit turn)."""
-    level, scale, bend, turn = index.curves.T.copy()
+    """The same curves, written as softplus(bend × score + logit TURN)."""
+    level, scale, bend = index.curves.T.copy()
     directions, arm = index.directions, np.arange(problem.arms)
     spread = np.linalg.norm(directions, axis=0) + 1e-12
-    height = scale / (turn * bend)
+    height = scale / (TURN * bend)
     return Products(
         Axes.spanning(problem.basis, directions / spread, problem.design),
         axis=problem.basis.width + arm,
         shape=np.full(problem.arms, Shape.SOFTPLUS),
-        knot=-np.log(turn / (1 - turn)) / (bend * spread),
+        knot=-np.log(TURN / (1 - TURN)) / (bend * spread),
         slope=bend * spread,
         terms=arm[:, None],
         coefficients=np.diag(height),
-        intercepts=level + height * np.log1p(-turn),
+        intercepts=level + height * np.log1p(-TURN),
         link=problem.link,
     )

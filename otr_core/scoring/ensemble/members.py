@@ -10,8 +10,7 @@ from otr_core.basics.units import Units
 from otr_core.engines.boosting import boost, held_out
 from otr_core.engines.grower import Binned
 from otr_core.engines.losses import Squares
-from otr_core.engines.screening import MOST_SLOPES, affordable, largest, strongest
-from otr_core.rules.basis import Basis
+from otr_core.engines.screening import MOST_SLOPES, affordable, affordable_basis, largest, strongest
 from otr_core.rules.linear import Linear, Link
 from otr_core.rules.model import Model, Part, Predictor
 from otr_core.scoring.ensemble import index
@@ -21,22 +20,19 @@ from otr_core.scoring.scores import Sample
 
 LINES = "Straight lines"
 RISK = "Curves along one risk score"
-SCORES = "Curves along a score per treatment"
 TERMS = "Thresholds, curves and interactions"
 TREES = "Boosted trees"
 # How likely each is to be the best, before any data are seen.
-PRIOR = {LINES: 1.0, RISK: 1.0, SCORES: 0.5, TERMS: 8.0, TREES: 1.0}
+PRIOR = {LINES: 1.0, RISK: 1.0, TERMS: 8.0, TREES: 1.0}
 
 MOST_AXES = 300
 MOST_CURVED_COLUMNS = 30
-FEWEST_ROWS_TO_BOOST = 4000
 # The fewest rows and columns with which each is worth fitting.
 NEEDS = {
     LINES: (0, 0),
     RISK: (100, 2),
-    SCORES: (400, 2),
     TERMS: (30, 1),
-    TREES: (FEWEST_ROWS_TO_BOOST, 1),
+    TREES: (20_000, 1),
 }
 # For a fold's fit, then for the final one.
 MOST_CURVED_ROWS = 20_000, 100_000
@@ -70,7 +66,7 @@ class Library:
         if not sample.is_probability:
             self.centre, self.spread = float(response.mean()), float(response.std()) or 1.0
         response = _rounded((response - self.centre) / self.spread)
-        basis = Basis.linear(features)
+        basis = affordable_basis(features)
         design = basis.expand(features.values)
         # What the evidence on effects rests on: the response, by arm, along the covariates.
         given = arm == np.bincount(arm).argmax()
@@ -99,7 +95,10 @@ class Library:
         parts = {name: [Part(each, self.spread, name) for each in found[name]] for name in found}
         if TREES in parts:  # they only add to the terms
             parts[TREES] += parts[TERMS]
-        return {name: Model(problem.arms, (*parts[name], level)) for name in names}
+        # Where nothing bends, the curves are the lines.
+        return {
+            name: Model(problem.arms, (*parts.get(name, parts[LINES]), level)) for name in names
+        }
 
 
 def _screened(problem: Problem, most: int) -> Problem:
@@ -122,15 +121,12 @@ def _fit_members(
     lines = index.as_linear(narrow, straight)
     members: dict[str, list[Predictor]] = {LINES: [lines]}
 
-    if RISK in names or SCORES in names:
+    if RISK in names and index.is_curved(narrow, straight):
         run.report(0.1)
         columns = largest(np.abs(straight.slopes).sum(1), MOST_CURVED_COLUMNS)
         narrow = narrow.thinned(MOST_CURVED_ROWS[final], rng).select(columns)
         risk = index.fit_shared(narrow, straight._replace(slopes=straight.slopes[columns]))
         members[RISK] = [index.as_products(narrow, risk)]
-        if SCORES in names:
-            run.report(0.2)
-            members[SCORES] = [index.as_products(narrow, index.fit_separate(narrow, risk))]
 
     if TERMS in names or TREES in names:
         searched = problem.thinned(MOST_SEARCHED_ROWS[final], rng)

@@ -5,9 +5,14 @@ from scipy.special import logit
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints, one_hot
 from otr_core.basics.run import Run
-from otr_core.engines.regression import row_products
-from otr_core.engines.screening import MOST_CELLS, MOST_SLOPES, affordable, largest, strongest
-from otr_core.rules.basis import Basis
+from otr_core.engines.screening import (
+    MOST_CELLS,
+    MOST_SLOPES,
+    affordable,
+    affordable_basis,
+    largest,
+    strongest,
+)
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model
 from otr_core.scoring.ensemble.multinomial import log_shares, multinomial, softmax
@@ -17,9 +22,10 @@ from otr_core.scoring.ensemble.terms import Effort, fit_terms
 MOST_ROWS = 100_000
 MOST_COLUMNS = 150
 MOST_SEARCHED_ROWS = 12_000
-MOST_SEARCHES = 4  # of more classes, only those that the logistic model fits worst are searched
-CLEAR_MISFIT = 3.5  # standard errors
-MOST_PAIRED = 8
+MOST_SEARCHES = 4  # those classes that the logistic model fits worst
+MARGIN = 0.3  # standard errors
+RULED_OUT = 0.05  # of a class's usual chance, for as large a share of the rows
+MOST_PAIRED = 16
 EFFORT = Effort(chains=1, stages=2, tries=12, work=5e7)
 
 
@@ -33,27 +39,25 @@ def class_models(
     rows = affordable(features, np.flatnonzero(~held), rng)
     rows = rng.choice(rows, MOST_ROWS, replace=False) if len(rows) > MOST_ROWS else rows
     features, given, weight = features.take(rows), one_hot(label[rows], classes), weight[rows]
-    basis = Basis.linear(features)
+    basis = affordable_basis(features)
     design = basis.expand(features.values)
     columns = strongest(design, given, weight, min(MOST_SLOPES // classes, MOST_COLUMNS))
     basis, design = basis.select(columns), design[:, columns]
     few = rng.random(len(rows)) * design.size * classes <= MOST_CELLS
-    slopes, levels = multinomial(design[few], given[few], weight[few])
+    slopes, levels = np.zeros((basis.width, classes)), log_shares(given, weight)
+    if basis.width and not _looks_random(design, given, weight):
+        slopes, levels = multinomial(design[few], given[few], weight[few])
     logistic = softmax(Model.of(classes, [Linear(basis, slopes, levels)]).predict(x))
     flat = softmax(np.tile(log_shares(given, weight), (len(x), 1)))
     if not basis.width:
         return [flat, logistic, logistic]
 
-    # Each class against the rest; of two, the second follows from the first.
+    # Each class against the rest.
     few = rng.random(len(rows)) * len(rows) <= MOST_SEARCHED_ROWS
     features, design, given, weight = features.take(few), design[few], given[few], weight[few]
     fitted, flexible = softmax(design @ slopes + levels), logistic.copy()
-    searched = np.arange(classes if classes > 2 else 1)
-    if classes > MOST_SEARCHES:
-        misfit = _misfit(design, slopes, given, fitted, weight)
-        searched = largest(misfit, min(MOST_SEARCHES, int((misfit > CLEAR_MISFIT).sum())))
     one_arm, programs = np.zeros(len(design), np.int64), np.zeros((1, 0))
-    for each in searched:
+    for each in _misfitted(design, slopes, given, fitted, weight):
         problem = Problem(
             features, basis, design, one_arm, given[:, each], weight, rows[few], programs, "logit"
         )
@@ -65,12 +69,38 @@ def class_models(
     return [flat, logistic, flexible / flexible.sum(1, keepdims=True)]
 
 
-def _misfit(
+def _by_chance(statistics: int) -> float:
+    """The largest of so many z statistics seldom exceeds this."""
+    return float(np.sqrt(2 * np.log(statistics + 1))) + MARGIN
+
+
+def _looks_random(design: Floats, given: Floats, weight: Floats) -> bool:
+    """Whether no column goes with any class, and all together do not either, as in a trial."""
+    shares = weight @ given / weight.sum()
+    scores = design.T @ (weight[:, None] * (given - shares))
+    squares = scores**2 / (np.outer(weight @ design**2, shares * (1 - shares)) + 1)
+    free = design.shape[1] * (len(shares) - 1)
+    together = squares.mean() < 1 + 2 * np.sqrt(2 / free)
+    return bool(together and squares.max() < _by_chance(free) ** 2)
+
+
+def _misfitted(
     design: Floats, slopes: Floats, given: Floats, fitted: Floats, weight: Floats
-) -> Floats:
-    """(classes,) the largest score statistic for a bend, or a product of two strong columns."""
+) -> Ints:
+    """The classes worth a search: a score test finds a bend, a step or a product of two columns,
+    or the class is all but ruled out for some people."""
+    curves = np.array([np.abs(design), np.tanh(3 * design)])
+    curves -= curves.mean(1, keepdims=True)
+    curves -= design * ((curves * design).sum(1) / ((design**2).sum(0) + 1e-9))[:, None]
     strong = design[:, largest(np.abs(slopes).sum(1), MOST_PAIRED)]
-    added = np.c_[np.abs(design), row_products(strong, strong)]
-    added -= added.mean(0)
+    first, second = np.triu_indices(strong.shape[1])
+    products = strong[:, first] * strong[:, second]
+    added = np.hstack([*curves, products - products.mean(0)])
     variance = (added**2).T @ (weight[:, None] * fitted * (1 - fitted))
-    return (np.abs(added.T @ (weight[:, None] * (given - fitted))) / np.sqrt(variance + 1)).max(0)
+    misfit = (np.abs(added.T @ (weight[:, None] * (given - fitted))) / np.sqrt(variance + 1)).max(0)
+    ruled_out = (fitted < RULED_OUT * fitted.mean(0)).mean(0) > RULED_OUT
+    classes = given.shape[1]
+    wanted = (misfit > _by_chance(added.shape[1] * (classes - 1))) | ruled_out
+    if classes == 2:  # the second follows from the first
+        return np.arange(int(wanted.any()))
+    return largest(misfit * wanted, min(MOST_SEARCHES, int(wanted.sum())))

@@ -76,9 +76,9 @@ class _Walker:
             gain = float(before - self.weight @ (self.response - fitted) ** 2)
             # Warm means that a stage no longer improves the fit by more than chance would.
             warm = warm or stage >= MOST_WARMING or gain < noise * (10 + self.count)
-            self.response, self.weight = _working(problem, fitted)
             if warm:
                 yield draws
+            self.response, self.weight = _working(problem, fitted)
 
     def _stage(self, seed: int) -> tuple[Draws, Floats, float]:
         """The draws, each row's fitted index, and the noise variance."""
@@ -135,11 +135,19 @@ def fit_terms(
             next(early.stages(lines, rng, part))
             terms = early.terms
         draws += islice(walker.stages(terms, rng, part), effort.stages)
+        # More walks would refine only what all arms share, which is not worth a large table's time.
+        if len(problem) > WARMING_ROWS and not all(map(_always_has_an_effect, draws)):
+            break
     for stride in (1, 2, DRAWS):  # fewer draws where advising would otherwise be slow
         thinned = Draws(*(np.concatenate(field)[::stride] for field in zip(*draws, strict=True)))
         if len((mean := _averaged(axes, thinned, problem)).terms) <= MOST_SAVED_TERMS:
             break
     return mean
+
+
+def _always_has_an_effect(draws: Draws) -> bool:
+    effects = (draws.terms["role"] != at.SHARED) & (draws.terms["order"] > 0)
+    return bool((effects & draws.coefficients.any(2)).any(1).all())
 
 
 def _plain_lines(problem: Problem, index: Floats) -> Terms:
