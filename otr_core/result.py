@@ -39,6 +39,7 @@ class Result(Fit):
         tested = ["verdict", "causal", "best_arm", "rule", "current", "gain_over_best_arm"]
         tested += ["gain_over_current", "values", "gains", "detectable_gain"]
         tested += ["advice", "evidence", "benefit_varies", "more_people"]
+        by_term = self.adjustment.by_term
         summary = {
             "rows": {
                 "read": len(study.table),
@@ -64,6 +65,8 @@ class Result(Fit):
             "ratios": ratios(study.outcome, means, reference),
             "also": [further.summary(reference) for further in self.further],
             **{key: getattr(verdict, key, None) for key in tested},
+            "programs": self.programs.effects() if self.programs else {},
+            "terms": [] if by_term is None else by_term.to_dict("records"),
             "shares": self.shares(),
             "stages": [
                 {"shares": self.shares(number), "agreement": self.agreement(number)}

@@ -9,17 +9,27 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from otr_core.basics.spec import Label
+from otr_core.columns import Table
 from otr_core.columns.writing import to_csv, to_xlsx
-from otr_core.report.cohort import cohort_list, cohort_remarks, cohort_sentence
+from otr_core.report.cohort import (
+    cohort_list,
+    cohort_remarks,
+    cohort_sentence,
+    seats_sentence,
+    with_calls,
+)
+from otr_core.report.dean import DeansPage
 from otr_core.report.desk import advice_sheet, sheet_html, typical_cell
 from otr_core.report.sentences import tone, verdict_sentences
 from otr_core.rules.advice import beside
+from otr_core.rules.allocation import Allocation
 from otr_core.rules.drift import drift
 from otr_core.rules.encoder import Input
 from otr_core.rules.rule import Rule
+from otr_core.tables.terms import newest_term
 from pages.forms.new_files import cohort_upload
-from pages.forms.rule_choice import need_rule
+from pages.forms.offer import ask_offer
+from pages.forms.rule_choice import is_just_fitted, need_rule
 from pages.session.state import visit
 from pages.views import text, widgets
 
@@ -83,29 +93,30 @@ def one_person(rule: Rule, stage: int) -> None:
         st.html(PRINT, unsafe_allow_javascript=True)
 
 
-def ask_seats(rule: Rule, stage: int) -> dict[Label, int]:
-    arms, seats = rule.stage(stage).arms, {}
-    scarce = bool(rule.stage(stage).seat_prices.any())
-    with st.expander("Limit the seats", expanded=scarce, icon=":material/event_seat:"):
-        st.caption(
-            "The seats go where they do the most good in total, and the rest form a waiting list."
-        )
-        for place, arm in enumerate(arms):
-            if place % 4 == 0:
-                row = st.columns(4, vertical_alignment="bottom")
-            seats[arm] = row[place % 4].number_input(
-                text.literal(f"Seats in {arm}"),
-                0,
-                value=None,
-                key=f"seats {id(rule)} {stage} {arm}",
-                placeholder="No limit",
-            )
-    return {arm: count for arm, count in seats.items() if count is not None}
+def own_newest_term() -> Table | None:
+    """A table with terms often ends with the people who are still to be advised."""
+    result = visit().result
+    if result is None or not is_just_fitted() or result.study.spec.period is None:
+        return None
+    study = result.study
+    term, table = visit().remember(
+        "newest", result, None, lambda: newest_term(study.whole, study.spec)
+    )
+    return table if st.toggle(text.literal(f"Advise the people of {term} in this study")) else None
+
+
+def deans_page(rule: Rule, found: Allocation) -> None:
+    source, name = (is_just_fitted() and visit().result) or rule, visit().rule_name
+    page = visit().remember("dean", found, None, lambda: DeansPage(source, found))
+    st.html(visit().remember("dean's words", page, name, lambda: page.html(name, whole=False)))
+    with st.container(horizontal=True):
+        widgets.download("Download this page", lambda: page.html(name), "deans-page.html", True)
+        st.html(PRINT.replace("advice", "page"), unsafe_allow_javascript=True, width="content")
 
 
 def cohort(rule: Rule, stage: int) -> None:
     names = rule.stage(stage).encoder.names
-    if (table := cohort_upload(rule, names)) is None:
+    if (table := own_newest_term()) is None and (table := cohort_upload(rule, names)) is None:
         text.aside(
             f"A file with a row per person needs these columns, in any order and among any "
             f"others: {', '.join(names)}."
@@ -118,13 +129,19 @@ def cohort(rule: Rule, stage: int) -> None:
     text.findings(
         remember("drift", people, key, lambda: drift(rule.stage(stage), rule.rows, people))
     )
-    seats = ask_seats(rule, stage)
-    advice = remember(
-        "cohort",
-        people,
-        (key, seats),
-        lambda: rule.allocate(people, seats, stage) if seats else rule.recommend(people, stage),
-    )
+    if (offer := ask_offer(rule, stage, people)) is None:
+        advice = remember("cohort", people, key, lambda: with_calls(rule, people, stage))
+        show_list(rule, table, advice)
+        return
+    found = remember("seats", people, (key, offer), lambda: rule.allocation(people, offer, stage))
+    if st.toggle("Show the dean's page"):
+        deans_page(rule, found)
+    else:
+        text.say(seats_sentence(found.seating))
+        show_list(rule, table, found.table)
+
+
+def show_list(rule: Rule, table: Table, advice: pd.DataFrame) -> None:
     text.say(cohort_sentence(advice))
     if remarks := cohort_remarks(table, advice):
         text.notice("warning", *remarks)
@@ -133,7 +150,7 @@ def cohort(rule: Rule, stage: int) -> None:
     wide = {"Flags": st.column_config.Column(width="large")} if advice["flags"].any() else None
     st.dataframe(listed, hide_index=True, placeholder="", column_config=wide)
     hint = "Click a column's name to sort by it."
-    if len(people) > MOST_LISTED:
+    if len(table) > MOST_LISTED:
         hint = f"The first {MOST_LISTED:,} are listed; the downloads hold all. {hint}"
     st.caption(hint)
     with st.container(horizontal=True):

@@ -14,7 +14,7 @@ from pages.forms import methods
 from pages.session import jobs
 from pages.session.fitting import start_fit, verdict_exhibits
 from pages.session.state import visit
-from pages.views import benefit, rule_views, text, widgets
+from pages.views import benefit, programs, rule_views, text, widgets
 
 
 def lead(result: Fit) -> None:
@@ -94,6 +94,8 @@ views = {
     "What it rests on": lambda: rule_views.what_it_rests_on(result, stage()),
     "Other methods": lambda: other_methods(result),
 }
+if result.programs or result.study.spec.period:
+    views["Programs and terms"] = lambda: programs.programs_and_terms(result)
 for tab, view in zip(
     st.tabs(list(views), key="view", on_change="rerun"), views.values(), strict=True
 ):

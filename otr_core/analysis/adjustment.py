@@ -23,6 +23,7 @@ from otr_core.scoring.crossfit import ScoredStudy, score_study
 from otr_core.scoring.supplied import BUILT_IN, Estimators
 from otr_core.tables.mapping import FEWEST_CLUSTERS
 from otr_core.tables.study import Study
+from otr_core.tables.terms import read_terms
 
 FEWEST_TO_LEARN = 2  # clusters at each stage, without which nothing can be cross-fitted
 
@@ -41,6 +42,8 @@ class Adjustment:
     learned_bars: tuple[tuple[Bar, ...], ...]
     notes: tuple[Finding, ...] = ()  # on whom the answer does not cover
     untrimmed: "Adjustment | None" = None  # of everyone, if this is of the comparable people
+    by_term: pd.DataFrame | None = None  # with a period: each program's effect in each term
+    changes: tuple[Finding, ...] = ()  # of an effect, from one term on
 
     @property
     def whole(self) -> ScoredStudy:
@@ -52,7 +55,7 @@ class Adjustment:
         if self.population.name == "treated":
             stage = self.whole.study.stages[0]
             found.append(AboutTreated(stage.treatment, stage.arms[stage.reference]))
-        return [*found, *self.notes, *few_events(self.whole.study)]
+        return [*found, *self.notes, *self.changes, *few_events(self.whole.study)]
 
     @cached_property
     def with_treated(self) -> ScoredStudy:
@@ -143,6 +146,9 @@ def _adjust(
     for stage in study.stages:
         paths = np.unique(paths * (len(stage.arms) + 1) + stage.arm, return_inverse=True)[1]
     block = study.units.folds(spec.folds, run.rng("sequential blocks"), paths)
+    if spec.period is not None:
+        forward = read_terms(study.source, spec).pooled().blocks(spec.folds)
+        block = forward if forward.any() else block  # one term has no order in time
     study = study.take(np.argsort(block, kind="stable"))
     ends: list[int] = np.bincount(block).cumsum()[-2::-1].tolist() if spec.evaluate else []
     parts = [study, *filter(_can_learn, (study.take(slice(end)) for end in ends))]

@@ -23,6 +23,7 @@ from otr_core.evidence.grading import best_uncapped
 from otr_core.evidence.groups import Audit, Audited, audit_groups
 from otr_core.evidence.held_out import HeldOut
 from otr_core.evidence.leaves import TreeEvidence
+from otr_core.evidence.programs import ProgramEvidence
 from otr_core.evidence.survival import survival_curves
 from otr_core.findings import Finding
 from otr_core.findings.rule import ArmClosed, Kept
@@ -77,6 +78,10 @@ class Fit:
         stages = enumerate(zip(self.rule.stages, self.scores, strict=True))
         return tuple(TreeEvidence.of(self.study, i, self.rule.method, *own) for i, own in stages)
 
+    @cached_property
+    def programs(self) -> ProgramEvidence | None:
+        return ProgramEvidence.of(self.study, self.scores[0])
+
     def audit(self, column: str, stage: int = 1) -> Audit | None:
         """How the rule serves the groups of any column; None with evaluate=False."""
         if self.evaluation is None:
@@ -101,7 +106,9 @@ class Fit:
         found += [Kept(note) for stage in self.rule.stages for note in stage.model.notes]
         found += self.groups.findings if self.groups else ()
         for stage in self.rule.stages:
-            for bar in (bar for bar in stage.bars if bar.learned and bar.reason != OUTSIDE):
+            for bar in (
+                bar for bar in stage.bars if bar.learned and bar.when and bar.reason != OUTSIDE
+            ):
                 columns = tuple(dict.fromkeys(condition.column for condition in bar.when))
                 found.append(ArmClosed(stage.arms[bar.arm], bar.reason, columns))
         once = {finding.message: finding for finding in found}.values()

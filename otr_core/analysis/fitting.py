@@ -9,9 +9,10 @@ from msgspec import structs
 from threadpoolctl import ThreadpoolController
 
 from otr_core import __version__
-from otr_core.analysis.adjustment import Adjustment, adjust
+from otr_core.analysis.adjustment import Adjustment
 from otr_core.analysis.cautions import with_cautions
 from otr_core.analysis.fit import Fit
+from otr_core.analysis.following import adjust_over_time
 from otr_core.analysis.further import further_outcomes
 from otr_core.basics.errors import InputError
 from otr_core.basics.run import Progress, Run
@@ -22,6 +23,7 @@ from otr_core.evidence.deciders import Learned
 from otr_core.evidence.evaluation import evaluate
 from otr_core.evidence.grading import graded
 from otr_core.evidence.held_out import HeldOut, advise_block
+from otr_core.evidence.programs import ProgramEvidence
 from otr_core.evidence.seen_before import sketch_people
 from otr_core.learners.registry import method_and_options
 from otr_core.policy.backward import Recipe, Regime, learn_regime
@@ -71,7 +73,7 @@ def run(
     with _LIBRARIES.limit(limits=1):
         earlier = previous.adjustment if previous else None
         adjusting = work.part(0.02, 0.4, "Adjusting for covariates")
-        adjustment = adjust(study, earlier, adjusting, estimators)
+        adjustment = adjust_over_time(study, earlier, adjusting, estimators)
         learning = work.part(0.4, 0.97, "Learning the rule")
         recipes = {
             name: Recipe(*method, adjustment.learned_bars) for name, method in methods.items()
@@ -142,6 +144,8 @@ def _conclude(adjustment: Adjustment, trials: dict[str, list[Trial]], run: Run) 
     }
     rule = structs.replace(rule, question=_question_to_keep(study), short_trees=short_trees)
     rule = structs.replace(rule, sketch=sketch_people(study))
+    if evaluation and (programs := ProgramEvidence.of(study, regime.scores[0])):
+        rule = structs.replace(rule, program_lines=programs.calibrations(evaluation.held.stages[0]))
     by_method = {name: HeldOut.joined(held) for name, held in blocks.items() if held}
     further = further_outcomes(adjustment, rule, evaluation, run.part(1, 1))
     rule = structs.replace(rule, further=tuple(f.model(winner, run.part(1, 1)) for f in further))
@@ -166,6 +170,7 @@ def _question_to_keep(study: Study) -> Spec:
                 "compare",
                 "rule_covariates",
                 "hidden_rows",
+                "period",
             ]
         ),
         stages=[structs.replace(stage, propensity=None) for stage in spec.stages],

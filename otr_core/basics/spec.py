@@ -68,6 +68,7 @@ class Spec(Settings, frozen=True, kw_only=True):
     repeats: Literal["join", "together", "different_people"] | None = None
     hidden_rows: Literal["use", "skip"] | None = None
     weight: str | None = None
+    period: str | None = None
     group: str | None = None
     subgroups: Names = ()
     prepare: Steps = ()
@@ -141,6 +142,7 @@ class Spec(Settings, frozen=True, kw_only=True):
         names += [*self.subgroups, *(condition.column for condition in self.where)]
         names += [further.outcome for further in self.also]
         roles = self.outcome, self.event, self.id, self.weight, self.cluster, self.group
+        names += filter(None, [self.period])
         return list(dict.fromkeys([*names, *filter(None, roles)]))
 
     def _check(self) -> None:
@@ -168,7 +170,7 @@ class Spec(Settings, frozen=True, kw_only=True):
                 raise InputError(f"`{setting}` together with several `stages` is not supported.")
 
 
-UNSUPPORTED_WITH_STAGES = ("event", "also", "costs", "capacity", "population")
+UNSUPPORTED_WITH_STAGES = ("event", "also", "costs", "capacity", "period", "population")
 
 
 def as_steps(steps: Iterable[Step | Mapping[str, Any]]) -> tuple[Step, ...]:

@@ -46,6 +46,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "id": {},
     "cluster": {},
     "weight": {},
+    "period": {"help": "the column of terms or dates; the test goes forward in time"},
     "group": {"help": "the column of the group audit"},
     "folds": {"type": int},
     "seed": {"type": int},

@@ -1,5 +1,7 @@
 """The advice for a file of people, for the screen. `advised` is a rule's advice or allocation."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,11 @@ from otr_core.columns import Table
 from otr_core.findings.files import HiddenAdvised, Unadvised
 from otr_core.report.figures.theme import unit
 from otr_core.rules.advice import beside
+from otr_core.rules.calls import CALLS
 from otr_core.rules.rule import Rule
+
+if TYPE_CHECKING:  # SciPy's solvers are slow to import
+    from otr_core.rules.seats import Seating
 
 TITLES = {
     "next_best": "Next best",
@@ -23,6 +29,12 @@ TITLES = {
 }
 
 
+def with_calls(rule: Rule, people: pd.DataFrame, stage: int = 1) -> pd.DataFrame:
+    """The rule's advice, with a call on each program after the recommended arm."""
+    advice, calls = rule.recommend(people, stage), rule.calls(people, stage).add_prefix("call: ")
+    return pd.concat([advice.iloc[:, :2], calls, advice.iloc[:, 2:]], axis=1)
+
+
 def cohort_sentence(advised: pd.DataFrame) -> str:
     def tally(column: str) -> str:
         counts = advised[column][advised[column] != ""].value_counts()
@@ -31,11 +43,25 @@ def cohort_sentence(advised: pd.DataFrame) -> str:
     parts = [f"Among these {len(advised):,} people, the rule picks {tally('recommended')}."]
     if "waiting_for" in advised and (waiting := (advised.waiting_for != "").sum()):
         parts.append(f"Waiting for a seat: {waiting:,}.")
-    if "too_close" in advised and (close := advised.too_close.sum()):
+    calls = advised.filter(regex="^call: ")
+    for name, call in calls.items():
+        clear = [int((call == words).sum()) for words in (CALLS[0], CALLS[-1])]
+        if (close := int(call.isin(CALLS[1:-1]).sum())) or any(clear):
+            parts.append(
+                f"“{str(name).removeprefix('call: ')}” is clearly yes for {clear[0]:,}, clearly no "
+                f"for {clear[1]:,}, and too close to call for {close:,}."
+            )
+    if not calls.shape[1] and "too_close" in advised and (close := advised.too_close.sum()):
         parts.append(f"Too close to call: {close:,}.")
     if flagged := (advised["flags"] != "").sum():
         parts.append(f"With a flag to read: {flagged:,}.")
     return " ".join(parts)
+
+
+def seats_sentence(seating: "Seating") -> str:
+    given = seating.draw.arm
+    filled = [f"{arms[given].sum():,} in “{name}”" for name, arms in seating.scarce.items()]
+    return f"Seats filled: {', '.join(filled)}." if filled else "No seats are limited."
 
 
 def cohort_remarks(people: Table, advised: pd.DataFrame) -> list[str]:
@@ -55,6 +81,7 @@ def cohort_list(rule: Rule, people: pd.DataFrame, advised: pd.DataFrame) -> pd.D
     amounts = shown.select_dtypes("float").columns.drop("chance", errors="ignore")
     error = factor * rule.verdict.precision if rule.verdict else 0
     shown[amounts] = (factor * shown[amounts]).round(decimals_for(error or 0.01))
+    shown = shown.round({"chance": 3})
     shown.columns = [
         TITLES.get(name, (name[0].upper() + name[1:]).replace("Waiting_place:", "In line for"))
         + " (in 100)" * (name in amounts and factor > 1)

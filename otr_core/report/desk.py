@@ -13,6 +13,7 @@ from otr_core.basics.templates import template
 from otr_core.report.figures.theme import arm_colours
 from otr_core.report.sentences import amount, tone, verdict_sentences
 from otr_core.rules import advice, reasons
+from otr_core.rules.calls import coded_calls
 from otr_core.rules.conditions import conditions_to, in_words
 from otr_core.rules.encoder import Input
 from otr_core.rules.rule import Rule
@@ -41,6 +42,7 @@ class Sheet:
     changes: list[str]
     flags: list[str]
     values: dict[str, str]
+    calls: dict[str, str]  # on each program
 
 
 def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sheet:
@@ -70,6 +72,7 @@ def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sh
         changes=_changes(chosen, x[0]),
         flags=[f"{flag}." for flag in flags],
         values={inputs[i].name: inputs[i].show(x[0, i]) for i in chosen.used},
+        calls={k: str(call[0]) for k, call in coded_calls(chosen, rule.program_lines, x).items()},
     )
 
 

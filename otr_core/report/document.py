@@ -19,6 +19,7 @@ from otr_core.report.figures import gallery
 from otr_core.report.figures.groups import gains as group_gains
 from otr_core.report.figures.theme import CONFIG, Exhibit
 from otr_core.report.groups import HOW_TO_READ, audit_headline, group_table
+from otr_core.report.programs import program_sentences, term_sentences, term_table
 from otr_core.report.sentences import tone, verdict_sentences, with_interval
 from otr_core.report.tree import hides_counts, leaf_table, tree_sentences
 from otr_core.rules.advice import DISCLAIMER
@@ -48,6 +49,8 @@ def report_html(result: Fit, name: str = "", group: str | None = None) -> str:
         arms=_arms(result, few_events),
         verdict_exhibits=_drawn(gallery.of_verdict(result, LEAST_COUNT, not few_events)),
         stages=[_stage(result, number) for number in range(1, len(rule.stages) + 1)],
+        programs=program_sentences(result) + term_sentences(result),
+        by_term=term_table(result),
         findings=[finding.shareable() for finding in result.findings],
         audit=_audit(result, group),
         assumptions=methods.assumptions(result),

@@ -6,6 +6,7 @@ from importlib import metadata
 from otr_core import __version__
 from otr_core.analysis.fit import Fit
 from otr_core.basics.rounding import plain
+from otr_core.basics.spec import Spec
 from otr_core.findings.words import listed
 from otr_core.learners.registry import METHODS
 from otr_core.report.sentences import PROCEDURE_NOTE
@@ -64,7 +65,7 @@ def methods_paragraph(result: Fit) -> str:
             study.stages
         )
         > 1,
-        f"For the test, people were split at random into {spec.folds} blocks, and each block after "
+        f"For the test, people were split {_blocks(spec)}, and each block after "
         "the first was advised by a rule learned on the earlier blocks only. Personalizing counts "
         "as proven only if each single arm is shown to be worse for some people, at one-sided 5%. "
         "With no sign of that, the rule gives one arm to all.": spec.evaluate,
@@ -104,3 +105,10 @@ def versions() -> str:
     installed = (each for name in LIBRARIES for each in metadata.distributions(name=name))
     found |= {each.name: each.version for each in installed}
     return ", ".join(f"{name} {version}" for name, version in found.items())
+
+
+def _blocks(spec: Spec) -> str:
+    if spec.period is None:
+        return f"at random into {spec.folds} blocks"
+    order = f"in the order of “{spec.period}” (or at random, with only one term)"
+    return f"into up to {spec.folds} blocks {order}"

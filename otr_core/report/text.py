@@ -6,6 +6,7 @@ from otr_core.report.answers import answers
 from otr_core.report.blocks import as_lines
 from otr_core.report.diagnostics import diagnose
 from otr_core.report.groups import group_sentences
+from otr_core.report.programs import program_sentences, term_sentences
 from otr_core.report.sentences import verdict_sentences
 from otr_core.report.tree import tree_sentences
 
@@ -50,6 +51,7 @@ def as_text(result: Fit, in_depth: bool = False) -> str:
             f"{row.method}: {row.gain:.3g} (95% interval {row.low:.3g} to {row.high:.3g})"
             for row in compared.itertuples()
         ]
+    sections["Programs"], sections["Terms"] = program_sentences(result), term_sentences(result)
     if audit := result.groups:
         sections[f"Groups of {audit.column}"] = group_sentences(audit, scale)
     sections["Findings"] = [f"[{f.severity}] {f.message}" for f in result.findings]

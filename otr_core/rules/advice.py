@@ -12,6 +12,7 @@ from otr_core.findings import OpenQuestions
 from otr_core.findings.files import TwoReadings
 from otr_core.rules.encoder import Coded, Encoder, Input
 from otr_core.rules.outcome import Scale
+from otr_core.rules.programs import Programs
 from otr_core.rules.stage import Decision, StageRule
 
 DISCLAIMER = "This is decision support, not a validated medical device. A person decides."
@@ -151,7 +152,8 @@ def flags(rule: StageRule, x: Floats, unfamiliar: Bools) -> pd.api.extensions.Ex
         if index in used and not column.blank_share:
             blank = np.isnan(x[:, index]) & ~unfamiliar[:, index]
             raised.append((blank_flag(column), blank))
-    for bar in rule.bars:
+    programs = Programs.of(rule.treatment, rule.arms)
+    for bar in programs.briefly(rule.bars):
         message = f"{rule.arms[bar.arm]} is ruled out: {bar.reason}"
         raised.append((message, rule.encoder.meets(bar.when, x)))
     return _joined(raised, len(x))

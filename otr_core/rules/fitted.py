@@ -17,13 +17,14 @@ from otr_core.findings import Note
 from otr_core.findings.harms import AdviceHarms
 from otr_core.findings.words import listed
 from otr_core.rules import advice, file
+from otr_core.rules.calls import program_calls
 from otr_core.rules.checks import require
 from otr_core.rules.model import Model
 from otr_core.rules.offer import Offer
 from otr_core.rules.outcome import Scale
 from otr_core.rules.short_tree import ShortTree
 from otr_core.rules.sketch import Sketch
-from otr_core.rules.stage import StageRule
+from otr_core.rules.stage import Calibration, StageRule
 from otr_core.rules.verdict import Verdict
 from otr_core.steps.replay import ALL_PERIODS, people_to_advise
 from otr_core.steps.running import Tables
@@ -57,6 +58,7 @@ class FittedRule(Struct, frozen=True, eq=False):
     short_trees: dict[int, ShortTree] = {}  # for each stage number that is no tree or formula
     sketch: Sketch | None = None  # lets a check notice the people that it was learned from
     further: tuple[FurtherModel, ...] = ()
+    program_lines: dict[str, Calibration] = {}  # of having each program over not having it
 
     def stage(self, number: int = 1) -> StageRule:
         if number not in range(1, len(self.stages) + 1):
@@ -108,6 +110,10 @@ class FittedRule(Struct, frozen=True, eq=False):
         rule = self.stage(stage)
         return advice.options(rule, self.scale, advice.read_cohort(rule.encoder, person).values)
 
+    def calls(self, people: Tables, stage: int = 1) -> pd.DataFrame:
+        """A column per program, if the arms combine some: whether each person should have it."""
+        return program_calls(self.stage(stage), self.program_lines, self.prepare(people, stage))
+
     def allocate(
         self,
         people: Tables,
@@ -151,6 +157,7 @@ class FittedRule(Struct, frozen=True, eq=False):
             verdict=None if proven else self.verdict,
             cautions=(*self.cautions, *notes),
             short_trees={},
+            program_lines={},
         )
 
     def short_tree_losses(self) -> list[str]:
@@ -198,6 +205,9 @@ class FittedRule(Struct, frozen=True, eq=False):
         for further in self.further:
             require(further.model.arms == len(self.stages[0].arms), "an outcome lacks an arm")
             further.model.check(len(self.stages[0].encoder.inputs))
+        for line in self.program_lines.values():
+            shapes = line.centre.shape, line.level.shape, line.slope.shape, line.reach.shape
+            require(shapes == ((2, 2), (2, 2), (2, 2), (3, 2, 2)), "a program lacks its line")
         for number, short in self.short_trees.items():
             require(short.model.tree is not None, "a short tree is no tree")
             short.in_place_of(self.stage(number)).check()

@@ -17,6 +17,7 @@ from otr_core.columns import match_labels, yes_no
 from otr_core.columns.labels import in_natural_order
 from otr_core.findings.words import listed
 from otr_core.rules.arms import arm_index
+from otr_core.rules.stage import Bar
 
 NO_PROGRAM = "none"
 CONTROL_WORDS = ("control", "placebo", "none", "usual", "standard", "untreated", "no ", "obs")
@@ -103,6 +104,19 @@ class Programs:
         arms = np.flatnonzero(self.member[:, program] & (without >= 0))
         arms = arms[np.argsort(self.member[arms].sum(1), kind="stable")]
         return arms, without[arms]
+
+    def briefly(self, bars: Sequence[Bar]) -> list[Bar]:
+        """Without those on a combination that repeat a bar on one of its programs alone."""
+        alone = [bar for bar in bars if self.member[bar.arm].sum() == 1]
+        return [
+            bar
+            for bar in bars
+            if bar in alone
+            or not any(
+                other.reason == bar.reason and self.member[bar.arm] @ self.member[other.arm]
+                for other in alone
+            )
+        ]
 
     def _program(self, label: Label) -> tuple[str, Bools] | None:
         """A column's name stands for all of its programs."""

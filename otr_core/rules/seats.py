@@ -134,6 +134,9 @@ def for_seating(rule: StageRule, programs: Programs, offer: Offer) -> StageRule:
         if programs.arms[bar.arm] in programs.names:
             arms = np.flatnonzero(programs.named(programs.arms[bar.arm], "forbid")[1]).tolist()
             bars += [wider for arm in arms if (wider := structs.replace(bar, arm=arm)) not in bars]
+    if programs.names and (seated | ~programs.member.any(1)).all():
+        # Holding one combination ahead of the rest would blur what each program adds.
+        rule = structs.replace(rule, model=structs.replace(rule.model, lead=None))
     replaced = np.where(seated, rule.seat_prices, 0)
     return structs.replace(
         rule, prices=rule.prices - replaced, seat_prices=rule.seat_prices - replaced, bars=(*bars,)

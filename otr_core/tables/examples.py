@@ -7,7 +7,7 @@ import pandas as pd
 
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
-from otr_core.tables import simulated
+from otr_core.tables import simulated, university
 
 
 class Example(NamedTuple):
@@ -38,6 +38,12 @@ def _indomethacin_trial() -> pd.DataFrame:
     return table.replace(r"^\d_", "", regex=True).rename(columns=names)
 
 
+def _university() -> pd.DataFrame:
+    table = university.university().table
+    table = table[table.term_number < 4].drop(columns="term_gpa")  # the fourth term is the last
+    return table.assign(stayed=table.stayed.map({1: "yes", 0: "no"})).reset_index(drop=True)
+
+
 STUDENT_COVARIATES = [
     "sat_math",
     "high_school_gpa",
@@ -48,6 +54,22 @@ STUDENT_COVARIATES = [
 ]
 
 EXAMPLES = {
+    "university": Example(
+        "A university, term by term (simulated)",
+        "Tutoring, mentoring and a grant each have few seats. Who should get them in the newest "
+        "term, so that most students stay?",
+        _university,
+        Spec.build(
+            treatment=university.PROGRAMS,
+            outcome="stayed",
+            better="higher",
+            covariates=[name for name in university.COVARIATES if name != "term_number"],
+            cluster="student_id",
+            period="term",
+            group="group",
+            capacity={"tutoring": 0.13, "mentoring": 0.1, "grant": 0.05},
+        ),
+    ),
     "one_confounder": Example(
         "One confounder (simulated)",
         "Treatment helps only when W is below 20, but went mostly to people with a high W.",

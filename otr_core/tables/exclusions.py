@@ -14,6 +14,7 @@ from otr_core.columns import HAND_BUILT
 from otr_core.findings import Finding
 from otr_core.findings import study as found
 from otr_core.findings.steps import NotKnowable
+from otr_core.findings.terms import NoTerm, OpenTerm
 from otr_core.findings.words import listed
 from otr_core.rules.conditions import in_words
 from otr_core.tables.outcome import is_recorded
@@ -24,6 +25,7 @@ from otr_core.tables.questions.rows import hidden_question, repeats_question
 from otr_core.tables.sharing import shareable_condition
 from otr_core.tables.source import Source
 from otr_core.tables.study import NOT_REACHED
+from otr_core.tables.terms import read_terms
 from otr_core.tables.totals import totals_rows
 from otr_core.tables.treatment import SMALLEST_ARM, read_arms, too_small
 
@@ -45,6 +47,7 @@ class Selection:
         self._drop_the_unknowable()
         self._count_people_once()
         self._require_design()
+        self._drop_open_terms()
         ask(treatment_questions(self.source, spec))
         self._drop_tiny_arms(by_outcomes=False)  # so that nothing is asked about their rows
         ask(outcome_questions(self.source, spec))
@@ -143,6 +146,15 @@ class Selection:
         if (cluster := self.spec.cluster) is not None:
             blank = found.BlankRole(None, "cluster", (self.source.name(cluster),))
             self._exclude(self.source.blanks(cluster), blank)
+
+    def _drop_open_terms(self) -> None:
+        if self.spec.period is None:
+            return
+        name = self.source.name(self.spec.period)
+        self._exclude(self.source.blanks(name), NoTerm(None, name))
+        term = read_terms(self.source, self.spec).code
+        outcomes = np.bincount(term, is_recorded(self.source, self.spec))
+        self._exclude(outcomes[term] == 0, OpenTerm(None, name))
 
     def _drop_tiny_arms(self, by_outcomes: bool) -> None:
         remaining = 0

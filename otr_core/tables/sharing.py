@@ -102,7 +102,9 @@ def steps_for_rule(source: Source, shared: Spec) -> dict[str, Any]:
             where += [c for c in step.when if c.values or c.or_blank != (c.test == "not in")]
         else:
             making.append(step)
-    columns = structs.replace(shared, where=tuple(where), subgroups=(), group=None).columns
+    columns = structs.replace(
+        shared, where=tuple(where), subgroups=(), group=None, period=None
+    ).columns
     return {
         "prepare": needed(making, map(source.name, columns), steps[-1].table)[0],
         "where": where,

@@ -1,5 +1,6 @@
 """The settings that most studies can leave alone, each kind in a drawer of its own."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
@@ -12,6 +13,7 @@ from streamlit.delta_generator import DeltaGenerator
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Condition
 from otr_core.columns import Table, match_labels
+from otr_core.rules.programs import Programs
 from otr_core.tables.source import Source
 from otr_core.tables.treatment import read_arms
 from pages.forms.conditions import condition_form, is_finished, remove
@@ -58,9 +60,10 @@ def ask_refinements(form: Form, stages: list[Stage]) -> None:
             )
     with _drawer(
         form,
-        "IDs, clusters, weights and the reference arm",
+        "IDs, clusters, weights, terms and the reference arm",
         "schema",
         "cluster",
+        "period",
         "weight",
         "repeats",
         "hidden_rows",
@@ -72,7 +75,7 @@ def ask_refinements(form: Form, stages: list[Stage]) -> None:
         if len(stages) > 1:
             st.caption("Costs and seats are for studies with one decision.")
         else:
-            _costs(form, arms[0])
+            _costs(form, Programs.of(stages[0]["treatment"], arms[0]))
     with _drawer(
         form, "Limits on the rule", "rule", "forbid", "min_benefit", "rule_covariates", "require"
     ):
@@ -145,6 +148,11 @@ def _design(form: Form, stages: list[Stage], arms: list[list[str]]) -> None:
     for place, (setting, (label, why)) in zip(st.columns(3), questions.items(), strict=True):
         with place:
             form.column(label, setting, help=why)
+    if len(stages) == 1:
+        why = (
+            "The rule is tested on later terms than it learned from, and follows a changed effect."
+        )
+        form.column("Term or date", "period", help=why)
     for setting, (label, choices) in ANSWERED.items():
         if given := form.old.get(setting):
             key = form.key(setting, given)
@@ -188,10 +196,23 @@ def _chances(form: Form, arms: list[str], known: dict[str, Any], of: str) -> dic
     return chances
 
 
-def _costs(form: Form, arms: list[str]) -> None:
+def _limitable(programs: Programs, stated: Iterable[Any]) -> list[str]:
+    """The programs, with any combination that the settings name; without programs, the arms."""
+    names = list(programs.names or programs.arms)
+    for label in stated if programs.names else ():
+        with suppress(InputError):
+            names.append(programs.named(label, "")[0])
+    return list(dict.fromkeys(names))
+
+
+def _costs(form: Form, programs: Programs) -> None:
+    arms = _limitable(programs, [*form.old.get("costs", {}), *form.old.get("capacity", {})])
+    limits = "Leave one arm without a limit on seats."
+    if programs.names:
+        limits = "A program's cost and seats count everyone who gets it, alone or with another."
     st.caption(
         "A cost is in the outcome's units: the benefit that an arm must bring to be worth giving. "
-        "For a yes/no outcome, 0.02 means 2 in 100. Leave one arm without a limit on seats."
+        f"For a yes/no outcome, 0.02 means 2 in 100. {limits}"
         if arms
         else "Choose the treatment first."
     )
@@ -264,7 +285,9 @@ def _ban(
     if len(stages) > 1:
         numbers = range(1, len(stages) + 1)
         number = st.selectbox("At decision", numbers, key=form.key(f"{key} stage", number))
-    own, for_all = arms[number - 1], ban.get("when") in ([], ())
+    programs = Programs.of(stages[number - 1]["treatment"], arms[number - 1])
+    own = _limitable(programs, [*programs.arms, ban.get("arm", "")])
+    for_all = ban.get("when") in ([], ())
     initial = next(iter(_by_arm({ban["arm"]: 0} if "arm" in ban else {}, own)), None)
     arm = st.selectbox("Never recommend", own, None, key=form.key(f"{key} arm", initial))
     when: tuple[Condition, ...] = ()

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from otr_core import InputError, Spec
+from otr_core.findings.terms import OpenTerm
 from otr_core.tables.examples import EXAMPLES
 from otr_core.tables.mapping import build_study
 from tests.studies import QUESTION, codes, trial
@@ -138,7 +139,8 @@ def test_a_later_measurement_cannot_reach_an_earlier_rule():
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_maps_whole_and_its_settings_survive_a_file(name):
     example = EXAMPLES[name]
-    assert build_study(example.table(), example.spec).excluded.empty
+    left_out = build_study(example.table(), example.spec).left_out
+    assert all(isinstance(rows, OpenTerm) for rows in left_out)  # the people still to be advised
     assert Spec.from_json(example.spec.to_json()) == example.spec
 
 
