@@ -19,7 +19,7 @@ BADGES: dict[Status, str] = {
     "caution": "Take care",
     "failed": "Failed",
 }
-PARTIAL_VIEW = "Take little comfort from this: it ignores unused columns that seem to matter."
+PARTIAL_VIEW = "This ignores the unused columns, which matters if any came before the decision."
 CONTROL_TITLE = "Do the arms seem to change what they cannot?"
 SMALL_BIAS = 0.2  # standard deviations of a negative control
 FEWEST_TO_JUDGE = 50  # people in an arm; with fewer, the model of who got what stays flat
@@ -101,6 +101,10 @@ def _balance(found: Diagnostics) -> Assessment | None:
         return None
     worst = table.loc[table.after.idxmax()]
     gap = f"the widest gap is {worst.after:.2f} standard deviations, in “{worst.covariate}”"
+    few = found.overlap.arms.effective_size.min() < FEWEST_TO_JUDGE and not found.stage.randomized
+    if few and worst.after <= found.tolerated_gap:
+        sentence = f"The weights rest on so few people that a small gap may be luck: {gap}."
+        return Assessment(table, "unknown", sentence, "Go by the overlap, and by the intervals.")
     if worst.after <= WELL_BALANCED:
         sentence = f"After weighting, the arms are alike in the covariates: {gap}."
         return Assessment(table, "good", sentence)

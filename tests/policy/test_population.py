@@ -100,3 +100,11 @@ def test_warnings_travel_in_the_rule_without_their_counts():
     (caution,) = otr_core.load_rule(result.rule.to_bytes()).cautions
     assert caution.code == "missing_outcomes"
     assert not any(character.isdigit() for character in caution.message)
+
+
+def test_an_export_leaves_the_others_as_they_were_too():
+    exported = {}
+    exec(partly().rule.export("python").decode(), exported)
+    advice = [exported["advice"]({"age": age, "score": 0}) for age in (25, 52)]
+    assert [each["recommended"] for each in advice] == ["a", "b"]
+    assert "no personalized advice" in advice[0]["flags"][0]
