@@ -14,6 +14,7 @@ _HOMES = {
     "Spec": "basics.spec",
     "Step": "basics.steps",
     "check_rule": "checking.rule_check",
+    "compare_rules": "checking.refreshed",
     "deans_page": "report.dean",
     "fit": "result",
     "load_rule": "rules.rule",

@@ -48,7 +48,9 @@ def rule_file(rule: Rule, stem: str) -> None:
         taken = name.strip() in saved_rules(library())
         save = st.button("Save in the library", icon=":material/save:")
     replace = taken and st.checkbox(
-        "Replace the library's rule of that name", key=f"replace {name}"
+        "Replace the library's rule of that name",
+        key=f"replace {name}",
+        help="The one that it replaces is kept, in the library's folder of earlier versions.",
     )
     if save:
         try:

@@ -18,12 +18,14 @@ from otr_core.checking.new_cases import filters_for, new_cases
 from otr_core.columns import Table
 from otr_core.evidence.comparators import fixed_choices
 from otr_core.evidence.evaluation import Evaluation, evaluate
+from otr_core.evidence.groups import Audit, Audited, audit_groups
 from otr_core.evidence.held_out import advise_block
 from otr_core.evidence.seen_before import seen_before
 from otr_core.findings import Finding
 from otr_core.findings.evidence import NoCluster, SeenBefore
 from otr_core.rules.drift import drift
 from otr_core.rules.rule import Rule
+from otr_core.rules.stage import Decision
 from otr_core.steps.cells import holds
 from otr_core.steps.lineage import reads
 from otr_core.steps.running import Preparation, Tables
@@ -34,6 +36,7 @@ from otr_core.tables.study import Study
 @dataclass(frozen=True, eq=False, repr=False)
 class RuleCheck(Evaluation):
     findings: tuple[Finding, ...]
+    groups: Audit | None = None  # by the `group` column, at the first decision
 
     def __repr__(self) -> str:
         return f"RuleCheck({len(self.study):,} people: {self.headline})"
@@ -89,6 +92,7 @@ class RuleCheck(Evaluation):
             "gain_over_best_arm": self.verdict.gain_over_best_arm,
             "predicted": self.predicted,
             "stages": stages,
+            "groups": self.groups and self.groups.summary(),
             "findings": [finding.note for finding in self.findings],
         }
         return msgspec.json.decode(msgspec.json.encode(summary, enc_hook=np.generic.item))
@@ -125,7 +129,13 @@ def check_rule(
     causal = not any(finding.severity == "serious" for finding in findings)
     held = advise_block(scored, deciders, slice(0, len(study)), 1, run)
     evaluation = evaluate(scored, held, fixed_choices(scored, deciders, run), causal)
-    return RuleCheck(**vars(evaluation), findings=tuple(findings))
+    groups = None
+    if study.group is not None:
+        arm, predicted = deciders[0].decide(np.arange(len(study)))
+        scores = scored.scores(0, scored.response, run)
+        audited = Audited(evaluation, 0, scores, Decision(arm, np.nan * predicted, predicted))
+        groups = audit_groups(audited, study.group)
+    return RuleCheck(**vars(evaluation), findings=tuple(findings), groups=groups)
 
 
 def question_for(rule: Rule | WrittenRule, table: pd.DataFrame, **settings: Any) -> Spec:

@@ -8,7 +8,7 @@ from otr_core.cli import console, fit
 
 # The flags of `otr fit` that describe the table rather than the learning.
 FLAGS = ["treatment", "outcome", "better", "covariates", "reference", "event_value", "event"]
-FLAGS += ["competing_value", "horizon", "propensity", "id", "cluster", "weight", "seed"]
+FLAGS += ["competing_value", "horizon", "propensity", "id", "cluster", "weight", "group", "seed"]
 
 
 def register(commands: console.Commands) -> None:

@@ -67,6 +67,7 @@ def register(commands: console.Commands) -> None:
     command.add_argument(
         "--by-risk", action="store_true", help="add the benefit by risk, subgroup and threshold"
     )
+    command.add_argument("--against", type=Path, help="the rule in use, to compare with")
     command.add_argument("--json", action="store_true", help="print the summary as JSON")
     command.add_argument("--scheduler", help="a Dask cluster's address; it receives the data")
     command.set_defaults(run=fit)
@@ -75,12 +76,14 @@ def register(commands: console.Commands) -> None:
 def fit(given: argparse.Namespace) -> None:
     from otr_core.basics.spec import Spec
     from otr_core.rules import file
+    from otr_core.rules.rule import load_rule
 
     settings = file.read(given.spec) if given.spec else b"{}"
     saving.check_outputs(
         [given.out, given.report], [*console.paths(given), given.spec], given.overwrite
     )
     table = console.read(given)
+    in_use = load_rule(given.against) if given.against else None
     spec = Spec.from_json(settings, **{name: getattr(given, name) for name in FLAGS})
     if given.review:
         from otr_core.report.review import review_text
@@ -103,6 +106,12 @@ def fit(given: argparse.Namespace) -> None:
 
         name = ", ".join(path.name for path in console.paths(given))
         console.emit(report_html(result, name).encode(), given.report, given.overwrite)
+    if in_use is not None:
+        from otr_core.checking.refreshed import compare_rules
+        from otr_core.report.programs import refreshed_sentences
+
+        for sentence in refreshed_sentences(compare_rules(result, in_use), result.rule.scale):
+            console.remark(sentence)
     if not given.json:
         console.say(as_text(result, given.by_risk))
         return

@@ -162,13 +162,15 @@ def _measures(audited: Audited, inside: Bools) -> Iterator[tuple[tuple[str, str]
         ("held_out_error", rows, advised.predicted[held]),
     ):
         error = scores.response[some] - predicted[np.arange(len(some)), scores.arm[some]]
-        yield (name, ""), Measured(scores.units.take(some).mean((unit * error) ** 2), True)
+        if not np.isnan(error).any():  # a check has no training rows, and perhaps no predictions
+            yield (name, ""), Measured(scores.units.take(some).mean((unit * error) ** 2), True)
 
     def effects(values: Floats) -> Floats:
         return unit * np.delete(values - values[:, [stage.reference]], stage.reference, axis=1).T
 
     sources = advised.doubly_robust[held], advised.predicted[held], scores.predictions[rows]
-    yield ("effect_error", ""), Measured(effect_error(units, *map(effects, sources)), True)
+    if not np.isnan(advised.predicted).any():
+        yield ("effect_error", ""), Measured(effect_error(units, *map(effects, sources)), True)
     counted = inside[tested.held.row]
     rows, net = tested.held.row[counted], tested.held.net[counted]
     for name, other in ("current", tested.current), ("best_arm", tested.best.net):

@@ -70,6 +70,20 @@ class NoSplit(Finding, frozen=True):
         return "In cross-validation no tree did clearly better than one treatment for everyone."
 
 
+class SplitForSeats(Finding, frozen=True):
+    code = "tree_split_for_seats"
+    severity = "info"
+    depth: int
+
+    @property
+    def message(self) -> str:
+        return (
+            "After the search, a branch too large for the seats left was split again, so that "
+            f"they do not go empty. The tree has a depth of {self.depth}, which can be more than "
+            "was asked for."
+        )
+
+
 class _TreeSearch(Finding, frozen=True):
     depth: int
     min_leaf: int

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from otr_core.basics.arrays import Floats
 from otr_core.basics.run import Run
 from otr_core.engines.greedy import Purity, grow
+from otr_core.findings.rule import SplitForSeats
 from otr_core.learners.readable import readable_tree
 from otr_core.policy.narrowing import linear_fit
 from otr_core.rules.model import Part
@@ -41,9 +42,8 @@ def within_capacity(
             scores.features, scores.doubly_robust - scores.response[:, None], weight, 100
         )
         parts = (*rule.model.parts, Part(hint, TIE_BREAK, "Tie-break for scarce seats"))
-        return _priced(replace(rule, model=replace(rule.model, parts=parts)), x, weight, capacity)[
-            0
-        ]
+        hinted = replace(rule, model=replace(rule.model, parts=parts))
+        return _priced(hinted, x, weight, capacity)[0]
 
     # A tree splits only where the advice changes, so it is regrown at trial prices.
     rewards, low = scores.doubly_robust - rule.prices, np.zeros(len(capacity.share))
@@ -62,6 +62,7 @@ def _filled(rule: StageRule, scores: Scores, x: Floats, capacity: Capacity, run:
     """A priced tree. A leaf too large for the seats left is split, so that they do not go empty."""
     weight, rewards = scores.units.weight, scores.doubly_robust
     rule, prices = _priced(rule, x, weight, capacity)
+    searched = rule.model.tree
     for limit in np.flatnonzero(prices > 0):
         tree, (chosen, _, net), arms = rule.model.tree, rule.decide(x), capacity.counted[:, limit]
         room = _spare(rule, x, weight, capacity)[limit] * len(x)
@@ -80,7 +81,14 @@ def _filled(rule: StageRule, scores: Scores, x: Floats, capacity: Capacity, run:
         grown = readable_tree(_grafted(tree, leaf, split), scores, merge=False)
         rule = replace(rule, model=replace(grown, notes=rule.model.notes))
         rule, prices = _priced(rule, x, weight, capacity)
-    return rule
+    if (
+        (tree := rule.model.tree) is None
+        or searched is None
+        or len(tree.feature) == len(searched.feature)
+    ):
+        return rule
+    note = SplitForSeats(max(map(len, tree.paths().values()))).note
+    return replace(rule, model=replace(rule.model, notes=(*rule.model.notes, note)))
 
 
 def _seated(room: float, *sides: Floats) -> Floats:

@@ -14,6 +14,7 @@ from otr_core.report.figures.theme import (
     safe,
     unit,
 )
+from otr_core.report.groups import group_sentences
 from otr_core.report.sentences import amount, with_interval
 
 
@@ -109,6 +110,9 @@ def as_text(check: RuleCheck) -> str:
             lines += ["", f"Where it recommends each arm{at}", leads.to_string(index=False)]
         if (calibration := check.calibration(stage)) is not None:
             lines += ["", f"Calibration{at}", f"  {calibration_sentence(calibration)}"]
+    if audit := check.groups:
+        lines += ["", f"Groups of {audit.column}"]
+        lines += [f"  {sentence}" for sentence in group_sentences(audit, check.scale)]
     if check.findings:
         lines += ["", "Findings", *(f"  [{f.severity}] {f.message}" for f in check.findings)]
     return "\n".join(lines)

@@ -3,9 +3,14 @@
 import pandas as pd
 
 from otr_core.analysis.fit import Fit
+from otr_core.checking.refreshed import Refreshed
+from otr_core.findings import LEAST_COUNT
+from otr_core.report.disclosure import about, is_small
 from otr_core.report.sentences import amount, with_interval
 from otr_core.rules.conditions import in_words
+from otr_core.rules.outcome import Scale
 
+MOST_MOVES = 5
 TOGETHER = {
     "reinforce": "reinforce each other",
     "overlap": "overlap",
@@ -58,3 +63,22 @@ def term_sentences(result: Fit) -> list[str]:
         return []
     changes = [change.message for change in result.adjustment.changes]
     return changes or ["No effect is shown to have changed from one term to another."]
+
+
+def refreshed_sentences(found: Refreshed, scale: Scale) -> list[str]:
+    who = f"people of {' and '.join(found.terms)}" if found.terms else "held-out people"
+    changed, reading = int(found.changes.people.sum()), "Neither is shown to do better"
+    if found.gain.low > 0 or found.gain.high < 0:
+        reading = f"{'Refreshing' if found.gain.low > 0 else 'The rule in use'} did better"
+    common = found.changes[found.changes.people >= LEAST_COUNT].head(MOST_MOVES)
+    sentences = [
+        f"{reading}: on {found.people:,} {who}, the gain from refreshing was "
+        f"{with_interval(found.gain, scale)}.",
+        f"The advice changes for {'a few' if is_small(changed) else about(changed)} of them."
+        if changed
+        else "Nobody's advice changes.",
+        *(f"From “{old}” to “{new}”: {about(count)}." for old, new, count in common.to_numpy()),
+    ]
+    if not found.is_fair:
+        sentences.append("The rule in use seems to have seen these people, which flatters it.")
+    return sentences

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from otr_core.report.sentences import amount
 from otr_core.rules.conditions import branch, conditions_to, in_words
 from otr_core.rules.outcome import Scale
+from otr_core.rules.programs import Programs
 from otr_core.rules.stage import StageRule
 from otr_core.rules.trees import LEAF
 
@@ -59,9 +61,24 @@ def tree_sentences(rule: StageRule) -> list[str]:
     ]
     exceptions = (
         f"“{rule.arms[bar.arm]}” gives way to the next best arm for some: {bar.reason}."
-        for bar in rule.bars
+        for bar in Programs.of(rule.treatment, rule.arms).briefly(rule.bars)
     )
-    return [*sentences, *dict.fromkeys(exceptions)] if leaves else []
+    return [*sentences, *_outbid(rule, leaves), *dict.fromkeys(exceptions)] if leaves else []
+
+
+def _outbid(rule: StageRule, leaves: list[Node]) -> Iterator[str]:
+    """Why a branch does not get the arm that would suit it best."""
+    if (tree := rule.model.tree) is None or not rule.seat_prices.any():
+        return
+    unlimited = np.where(tree.counts > 0, tree.values - rule.prices + rule.seat_prices, -np.inf)
+    for leaf in leaves:
+        values = unlimited[leaf.id]
+        if values.max() > values[rule.arms.index(leaf.arm)]:
+            where = f"Where {leaf.who}" if leaf.depth else "For all"
+            yield (
+                f"{where}, “{rule.arms[values.argmax()]}” would do better than “{leaf.arm}”, but "
+                "its seats are too few."
+            )
 
 
 def hides_counts(rule: StageRule, least_count: int) -> bool:

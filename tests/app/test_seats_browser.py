@@ -16,6 +16,7 @@ def test_the_example_leads_to_the_list_and_the_dean_s_page(serve, browser_page, 
     user.fit()
     user.click("Programs and terms", "tab")
     user.sees("No effect is shown to have changed")
+    user.sees("Is it better than the rule in use?")
 
     user.go("Recommend")
     user.click("A cohort", "tab")

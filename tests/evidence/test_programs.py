@@ -6,9 +6,9 @@ import pytest
 
 import otr_core
 from otr_core.cli import main
-from otr_core.report.programs import program_sentences, term_table
+from otr_core.report.programs import program_sentences, refreshed_sentences, term_table
 from tests.policy.test_programs import BOTH, factorial, gets
-from tests.studies import codes, fit
+from tests.studies import QUESTION, codes, fit
 
 TERMS = ["2022FA", "2023SP", "2023FA", "2024SP"]
 
@@ -119,3 +119,35 @@ def test_the_command_line_takes_every_term_of_an_offer(result, tmp_path, monkeyp
     assert 250 < 3 * counts.tutoring + 5 * counts.grant <= 260
     assert (listed.site[listed.recommended == "grant"] == "b").mean() >= 0.8
     assert "These are predictions" in (tmp_path / "dean.html").read_text(encoding="utf-8")
+
+
+def test_a_refreshed_rule_is_compared_with_the_one_in_use(tmp_path, monkeypatch, capsys):
+    table, question = over_terms(ends=2), {"treatment": BOTH, "costs": {"tutoring": 0.5}}
+    in_use = fit(table[table.number < 2], evaluate=False, **question).rule
+    refreshed = fit(table, period="term", **question)
+    found, newest = otr_core.compare_rules(refreshed, in_use), table[table.number == 3]
+    wasted = gets(in_use.recommend(newest), "tutoring")
+    assert (found.terms, found.people, found.is_fair) == (("2024SP",), len(newest), True)
+    assert 0 < found.gain.low < 0.5 * wasted.mean() < found.gain.high
+    assert found.changes.people[found.changes.in_use.str.contains("tutoring")].sum() == wasted.sum()
+    assert refreshed_sentences(found, in_use.scale)[0].startswith("Refreshing did better")
+    assert not otr_core.compare_rules(refreshed, refreshed.rule).is_fair
+
+    monkeypatch.chdir(tmp_path)
+    table.to_csv("cases.csv", index=False)
+    in_use.save("old.otr")
+    (tmp_path / "settings.json").write_bytes(refreshed.study.spec.changed(folds=2).to_json())
+    assert main(["fit", "cases.csv", "--spec", "settings.json", "--against", "old.otr"]) == 0
+    assert "Refreshing did better" in capsys.readouterr().err
+
+
+def test_a_check_shows_how_the_rule_serves_each_group(result, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    cases = factorial(600, seed=2).assign(band=lambda t: np.where(t.age > 50, "older", "younger"))
+    cases.to_csv("cases.csv", index=False)
+    result.rule.save("rule.otr")
+    assert main(["check", "rule.otr", "cases.csv", "--group", "band"]) == 0
+    assert f"older ({(cases.age > 50).sum()} people): would do better" in capsys.readouterr().out
+    written = {"give": [], "otherwise": "grant"}
+    question = QUESTION | {"treatment": BOTH, "group": "band"}
+    assert otr_core.check_rule(written, cases, **question).summary()["groups"]

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from otr_core import InputError
 from otr_core.evidence.comparators import _shares
+from otr_core.report.tree import nodes, tree_sentences
+from otr_core.rules.library import add_rule, earlier_versions, saved_rules
 from otr_core.rules.programs import Programs
 from tests.studies import fit, trial
 
@@ -81,3 +83,21 @@ def test_a_factorial_trial_s_reference_has_none_of_its_treatments():
     programs = Programs.of(["aspirin", "heparin"], result.rule.stage().arms)
     assert programs.names == ("aspirin", "heparin=L", "heparin=M")
     assert programs.counted(["heparin", "heparin=L"], "seats").sum(0).tolist() == [4, 2]
+
+
+def test_a_tree_says_who_is_outbid_and_that_it_went_deeper():
+    table = factorial().assign(y=lambda t: t.y + 5 * t.tutoring)
+    settings = {"method": "aipw_tree", "options": {"depth": 1}, "evaluate": False}
+    result = fit(table, treatment="tutoring", capacity={1: 0.1}, **settings)
+    assert any("“1” would do better than “0”" in s for s in tree_sentences(result.rule.stage()))
+    depth = max(node.depth for node in nodes(result.rule.stage()))
+    (note,) = (f.message for f in result.findings if f.code == "tree_split_for_seats")
+    assert f"a depth of {depth}," in note
+
+
+def test_the_library_keeps_the_rules_that_were_replaced(tmp_path):
+    rules = [fit(trial(100, seed), evaluate=False).rule for seed in range(3)]
+    for rule in rules:
+        add_rule(tmp_path, "seats (fall)", rule, overwrite=True)
+    kept = [*earlier_versions(tmp_path, "seats (fall)"), *saved_rules(tmp_path).values()]
+    assert [path.read_bytes() for path in kept] == [rule.to_bytes() for rule in rules]
