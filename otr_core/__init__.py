@@ -23,6 +23,8 @@ _HOMES = {
     "read_table": "tables.reading",
     "review": "tables.review",
     "OpenQuestions": "findings",
+    "report_docx": "report.word",
+    "report_figures": "report.word",
     "report_html": "report.document",
 }
 __all__ = list(_HOMES)

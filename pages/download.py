@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 import streamlit as st
 
+import otr_core
 from otr_core.basics.errors import InputError
 from otr_core.hosting import library
 from otr_core.report.sentences import tone
@@ -26,17 +27,28 @@ def report(stem: str) -> None:
         st.caption("A report describes the training data, so it is made right after a fit.")
         return
     st.caption(
-        "For those who must approve the rule: one file that opens in a browser and prints. It "
-        "holds no one's values, and no count from 1 to 10."
+        "For a committee or a journal: a one-page summary, then the methods, tables, figures and "
+        "reporting checklists. It holds no one's values, and no count from 1 to 10."
     )
     name, group = visit().result_name, visit().audited
 
-    def make() -> str:
-        from otr_core.report.document import report_html
-
-        return report_html(result, name, group)
-
-    widgets.download("Download the report", make, f"{stem} report.html", primary=True)
+    with st.container(horizontal=True):
+        widgets.download(
+            "Download the report",
+            lambda: otr_core.report_html(result, name, group),
+            f"{stem} report.html",
+            primary=True,
+        )
+        widgets.download(
+            "Word version, to edit",
+            lambda: otr_core.report_docx(result, name, group),
+            f"{stem} report.docx",
+        )
+        widgets.download(
+            "Figures and their data",
+            lambda: otr_core.report_figures(result, group),
+            f"{stem} figures.zip",
+        )
 
 
 def rule_file(rule: Rule, stem: str) -> None:

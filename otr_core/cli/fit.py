@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import otr_core
 from otr_core.basics import saving
 from otr_core.cli import console
 
@@ -60,7 +61,8 @@ def register(commands: console.Commands) -> None:
         command.add_argument(f"--{name.replace('_', '-')}", **details)
     command.add_argument("--spec", type=Path, help="a settings file; flags take precedence")
     console.add_output(command, "save the rule here")
-    command.add_argument("--report", type=Path, help="save an HTML report here")
+    command.add_argument("--report", type=Path, help="save the report here, as .html or .docx")
+    command.add_argument("--figures", type=Path, help="save the report's figures here, as .zip")
     command.add_argument(
         "--review", action="store_true", help="show how the table will be read, and do not fit"
     )
@@ -80,7 +82,9 @@ def fit(given: argparse.Namespace) -> None:
 
     settings = file.read(given.spec) if given.spec else b"{}"
     saving.check_outputs(
-        [given.out, given.report], [*console.paths(given), given.spec], given.overwrite
+        [given.out, given.report, given.figures],
+        [*console.paths(given), given.spec],
+        given.overwrite,
     )
     table = console.read(given)
     in_use = load_rule(given.against) if given.against else None
@@ -102,10 +106,14 @@ def fit(given: argparse.Namespace) -> None:
     if given.out:
         result.rule.save(given.out, given.overwrite)
     if given.report:
-        from otr_core.report.document import report_html
-
         name = ", ".join(path.name for path in console.paths(given))
-        console.emit(report_html(result, name).encode(), given.report, given.overwrite)
+        if given.report.suffix.lower() == ".docx":
+            report = otr_core.report_docx(result, name)
+        else:
+            report = otr_core.report_html(result, name).encode()
+        console.emit(report, given.report, given.overwrite)
+    if given.figures:
+        console.emit(otr_core.report_figures(result), given.figures, given.overwrite)
     if in_use is not None:
         from otr_core.checking.refreshed import compare_rules
         from otr_core.report.programs import refreshed_sentences

@@ -28,6 +28,7 @@ def columns_in_use(study: Study) -> set[str]:
     """The outcome, the treatments and the covariates."""
     spec = study.spec
     named = [name for stage in spec.decisions for name in (*stage.treatments, *stage.covariates)]
+    named += [further.outcome for further in spec.also]
     return {study.whole.name(name) for name in (*named, spec.outcome, spec.event) if name}
 
 

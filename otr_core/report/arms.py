@@ -12,10 +12,9 @@ from otr_core.report import disclosure
 from otr_core.report.blocks import Block, Grid, Heading, Paragraph
 from otr_core.report.disclosure import WITHHELD
 from otr_core.report.figures.theme import unit
+from otr_core.report.sections import HARMS
 from otr_core.report.sizes import needed_to_treat, ratio_name, ratio_span, span
 from otr_core.tables.study import Outcome
-
-HARMS = "Other outcomes and harms"
 
 
 def main_result(result: Fit, shared: bool) -> Grid:

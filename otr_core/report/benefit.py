@@ -21,10 +21,9 @@ from otr_core.report.figures.diagnostics import ranking_groups
 from otr_core.report.figures.effects import usual_pair
 from otr_core.report.figures.marks import round_edges
 from otr_core.report.figures.theme import unit
+from otr_core.report.sections import BY_RISK, BY_SUBGROUP, BY_THRESHOLD
 from otr_core.report.sizes import needed_to_treat, one_in, ratio_name, ratio_span, span
 
-BY_RISK, BY_SUBGROUP = "Benefit by baseline risk", "Benefit in chosen subgroups"
-BY_THRESHOLD = "Predicted benefit, and when to act on it"
 LEVELS = ["events", "with_reference", "with_arm", "ratio", "ratio_low", "ratio_high"]
 THRESHOLDS = 8
 

@@ -7,6 +7,8 @@ from otr_core import __version__
 from otr_core.analysis.fit import Fit
 from otr_core.basics.rounding import plain
 from otr_core.basics.spec import Spec
+from otr_core.evidence.ratios import has_ratio
+from otr_core.report.benefit import can_compare
 from otr_core.findings.words import listed
 from otr_core.learners.registry import METHODS
 from otr_core.report.sentences import PROCEDURE_NOTE
@@ -74,6 +76,32 @@ def methods_paragraph(result: Fit) -> str:
         "Intervals are at 95%.": True,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def reporting_paragraph(result: Fit) -> str:
+    """The methods behind ratios, further outcomes and the benefit by risk."""
+    outcome, said = result.study.outcome, []
+    if outcome.competing is not None:
+        said.append(
+            "A competing event was taken as an observed outcome that rules the event out, not as "
+            "censoring, so risks are cumulative incidences."
+        )
+    if result.further:
+        said.append(
+            "Further outcomes were scored in the same way, with no allowance for their number."
+        )
+    if has_ratio(outcome):
+        said.append(
+            "The interval of a ratio joins those of its two means, allowing for their correlation "
+            "(the method of variance estimates recovery)."
+        )
+    if can_compare(result):
+        said.append(
+            "Baseline risk was predicted by a ridge regression on the covariates without the arm, "
+            "cross-fitted on five folds. Effects within its quarters, and within subgroups, are "
+            "means of the same scores, compared by Wald tests of interaction."
+        )
+    return " ".join(said)
 
 
 def assumptions(result: Fit) -> list[str]:

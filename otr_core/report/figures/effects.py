@@ -35,19 +35,24 @@ def shares(result: Fit, stage: int = 1, least_count: int = 0) -> Exhibit:
     arms, scores = result.rule.stage(stage).arms, result.scores[stage - 1]
     made = labelled_rows(arms, "Share of people", row_height=42)
     colours, weight = list(arm_colours(arms).values()), scores.units.weight
+    note = ""
     for name, arm, opacity in (
         ("Recommended", result.decisions[stage - 1].arm, 1.0),
         ("Given", scores.arm, 0.3),
     ):
         share, counts = (np.bincount(arm, w, len(arms)) for w in (weight / weight.sum(), None))
-        if ((counts > 0) & (counts < least_count)).any():  # the others would give it away
-            continue
+        few, label = (counts > 0) & (counts < least_count), f"%{{x:.0%}} {name.lower()}"
         shades = [tint(colour, opacity) for colour in colours]
-        bars = labelled_bars(share.round(3), shades, f"%{{x:.0%}} {name.lower()}")
+        bars = labelled_bars(share.round(3), shades, label)
+        if few.any():  # shares of the rest alone, as those of everyone would give the few away
+            rest = np.where(few, 0, share) / (share[~few].sum() or 1)
+            labels = [f"a few {name.lower()}" if small else label for small in few]
+            bars.update(x=rest.round(2).tolist(), texttemplate=labels)
+            note = f" “A few” is fewer than {least_count}; they are left out of the other shares."
         made.add_trace(bars.update(showlegend=False))
     return Exhibit(
         "Who would get what",
-        "The share who are recommended each arm (dark), beside the share who got it (pale).",
+        "The share who are recommended each arm (dark), beside the share who got it (pale)." + note,
         made.update_layout(margin_r=125, xaxis={"showticklabels": False, "showgrid": False}),
     )
 

@@ -34,7 +34,8 @@ def of_rule(result: Fit, stage: int = 1, least_count: int = 0) -> Iterator[Exhib
     if leading:
         yield regions.one_covariate(result, leading[0], stage, least_count=least_count)
     if len(leading) > 1:
-        yield regions.two_covariates(result, (leading[0], leading[1]), stage, None, least_count)
+        if len(set(result.decisions[stage - 1].arm)) > 1:  # else the map is all one colour
+            yield regions.two_covariates(result, (leading[0], leading[1]), stage, None, least_count)
         yield effects.drivers(found)
     if members := effects.members(rule.model):
         yield members

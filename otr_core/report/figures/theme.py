@@ -28,6 +28,11 @@ class Exhibit(NamedTuple):
     caption: str
     figure: go.Figure
 
+    @property
+    def lead(self) -> str:
+        """The title, as the first sentence of a caption."""
+        return self.title if self.title.endswith("?") else f"{self.title}."
+
 
 def arm_colours(arms: Sequence[str]) -> dict[str, str]:
     """Pass all of a stage's arms, in their own order, so that each keeps its colour everywhere."""
