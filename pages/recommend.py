@@ -19,6 +19,7 @@ from otr_core.report.cohort import (
     with_calls,
 )
 from otr_core.report.dean import DeansPage
+from otr_core.report.bedside import inputs_read
 from otr_core.report.desk import advice_sheet, sheet_html, typical_cell
 from otr_core.report.sentences import tone, verdict_sentences
 from otr_core.rules.advice import beside
@@ -64,7 +65,7 @@ def start_over(desk: dict, typical_of: list[Input]) -> None:
 @st.fragment  # a change redraws only this part
 def one_person(rule: Rule, stage: int) -> None:
     chosen = rule.stage(stage)
-    inputs = list(chosen.encoder.select(chosen.used).inputs)
+    inputs = list(chosen.encoder.select(inputs_read(rule, stage)).inputs)
     desk: dict[str, Any] = visit().remember("desk", rule, None, lambda: {"values": {}, "person": 0})
     form, answer = st.columns([2, 3], gap="large")
     with form, st.container(key="person"):

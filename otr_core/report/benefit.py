@@ -10,7 +10,7 @@ import pandas as pd
 
 from otr_core.analysis.fit import Fit
 from otr_core.basics.rounding import plain
-from otr_core.evidence.both_scales import GroupEffects, had_event
+from otr_core.evidence.both_scales import QUARTERS, GroupEffects, had_event
 from otr_core.evidence.ratios import has_ratio
 from otr_core.evidence.subgroups import SMALLEST_GROUP
 from otr_core.evidence.thresholds import net_benefit
@@ -55,6 +55,20 @@ def by_risk(result: Fit, shared: bool) -> Iterator[Block]:
     caption = "Calibration of the risk model: the chance of the worse result, in 100, in all arms."
     yield Grid(["Quarter", "Predicted", "Observed"], rows, caption)
     yield figures.risk_spread(risk, stage, LEAST_COUNT if shared else 0)
+
+
+def risk_in_short(result: Fit) -> Iterator[Block]:
+    """For a shared summary, about the arm that is recommended most."""
+    found, scale = result.benefit.by_risk, result.rule.scale
+    arm, table = result.rule.stage().arms[usual_pair(result)[0]], _shown(result, found, True)
+    ends = table[(table.arm == arm) & table.group.isin([QUARTERS[0], QUARTERS[-1]])]
+    if len(ends) == 2:
+        lowest, highest = (span(at.benefit, at.low, at.high, scale) for at in ends.itertuples())
+        yield Paragraph(
+            f"The benefit of “{arm}”{', in 100 people,' if unit(scale) == 100 else ''} was {lowest} "
+            f"in the quarter at the lowest baseline risk, and {highest} in that at the highest. "
+            + _interactions(found, arm)
+        )
 
 
 def _risk_model(result: Fit) -> str:
@@ -164,20 +178,30 @@ def _tables(result: Fit, found: GroupEffects, table: pd.DataFrame) -> Iterator[B
             f"{', in 100 people' if unit(scale) == 100 else ''}, with 95% intervals."
         )
         yield Grid(list(columns), list(zip(*columns.values(), strict=True)), caption)
-        tests = found.interaction.set_index("arm").loc[arm]
-        if said := [_interaction(what, p) for what, p in tests.items() if not np.isnan(p)]:
-            yield Paragraph(" ".join(said))
+        if said := _interactions(found, str(arm)):
+            yield Paragraph(said)
+
+
+def _interactions(found: GroupEffects, arm: str) -> str:
+    tests = found.interaction.set_index("arm").loc[arm].dropna()
+    return " ".join(_interaction(what, p_value) for what, p_value in tests.items())
 
 
 def _interaction(what: str, p_value: float) -> str:
     subject = "The benefit" if what == "benefit" else "The ratio"
     shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{3 if p_value < 0.1 else 2}f}"
     finding = "differs" if p_value < 0.05 else "is not shown to differ"
-    return f"{subject} {finding} between these groups (test of interaction, {shown})."
+    return f"{subject} {finding} between the groups (test of interaction, {shown})."
 
 
 def _forests(result: Fit, table: pd.DataFrame, by: str) -> Iterator[Block]:
     stage, outcome = result.study.stages[0], result.study.outcome
+    if table.with_arm.isna().any():
+        yield Paragraph(
+            "A * stands where an arm had so few events in a group that the figure would give the "
+            "count away, and where another group's figures would. The app shows them all.",
+            "quiet",
+        )
     if len(table):
         yield figures.forest(table, stage, outcome.scale, by)
     if table.ratio.notna().sum() > 1:

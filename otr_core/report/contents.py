@@ -73,6 +73,8 @@ def _summary(result: Fit) -> Iterator[Block]:
     yield arms.main_result(result, shared=True)
     if programs := program_sentences(result):
         yield Bullets(programs)
+    if benefit.can_compare(result):
+        yield from benefit.risk_in_short(result)
     if cautions := [caution.message for caution in rule.cautions if caution.severity == "warning"]:
         yield Paragraph("Keep in mind", "strong")
         yield Bullets(cautions)

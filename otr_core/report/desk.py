@@ -10,6 +10,7 @@ import pandas as pd
 
 from otr_core.basics.arrays import Floats
 from otr_core.basics.templates import template
+from otr_core.report import bedside
 from otr_core.report.figures.theme import arm_colours
 from otr_core.report.sentences import amount, tone, verdict_sentences
 from otr_core.rules import advice, reasons
@@ -43,6 +44,9 @@ class Sheet:
     flags: list[str]
     values: dict[str, str]
     calls: dict[str, str]  # on each program
+    both_scales: str
+    further: list[bedside.Expected]
+    icons: list[bedside.Icons]
 
 
 def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sheet:
@@ -54,12 +58,19 @@ def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sh
     options = advice.options(chosen, rule.scale, x)
     arm, rivals = int(options.recommended.argmax()), options.advantage.dropna()
     rival = chosen.arms.index(rivals.idxmin()) if len(rivals) else None
-    flags = [advice.unfamiliar_flag(inputs[i]) for i in chosen.used if unfamiliar[0, i]]
-    if blanks := [inputs[i] for i in chosen.used if np.isnan(x[0, i]) and not unfamiliar[0, i]]:
+    read = bedside.inputs_read(rule, stage)
+    flags = [advice.unfamiliar_flag(inputs[i]) for i in read if unfamiliar[0, i]]
+    if blanks := [inputs[i] for i in read if np.isnan(x[0, i]) and not unfamiliar[0, i]]:
         flags += _blank_flags(
             [c.name for c in blanks], [c.name for c in blanks if not c.blank_share]
         )
     best_first = options.sort_values(["recommended", "advantage"], ascending=[False, True])
+    main = bedside.Expected(rule.scale, options.expected.to_numpy())
+    further = bedside.further_outcomes(rule, x)
+    # The pick against the reference if that is open, or else against the next best.
+    other = chosen.reference if chosen.arms[chosen.reference] in rivals else rival
+    pair = {chosen.arms[at]: at for at in (arm, other) if at is not None}
+    is_causal = tone(rule) != "serious"
     return Sheet(
         arm=chosen.arms[arm],
         too_close=rival is not None and bool(options.too_close.iloc[rival]),
@@ -71,8 +82,11 @@ def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sh
         why=_why(rule, chosen, x[0], arm, rival),
         changes=_changes(chosen, x[0]),
         flags=[f"{flag}." for flag in flags],
-        values={inputs[i].name: inputs[i].show(x[0, i]) for i in chosen.used},
         calls={k: str(call[0]) for k, call in coded_calls(chosen, rule.program_lines, x).items()},
+        values={inputs[i].name: inputs[i].show(x[0, i]) for i in read},
+        both_scales=bedside.both_scales(rule, main, pair) if is_causal else "",
+        further=further,
+        icons=bedside.icon_arrays([main, *further], pair) if is_causal else [],
     )
 
 

@@ -8,9 +8,9 @@ from otr_core.analysis.fit import Fit
 from otr_core.basics.rounding import plain
 from otr_core.basics.spec import Spec
 from otr_core.evidence.ratios import has_ratio
-from otr_core.report.benefit import can_compare
 from otr_core.findings.words import listed
 from otr_core.learners.registry import METHODS
+from otr_core.report.benefit import can_compare
 from otr_core.report.sentences import PROCEDURE_NOTE
 from otr_core.rules.advice import DISCLAIMER
 from otr_core.steps.words import sentences as step_sentences

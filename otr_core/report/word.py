@@ -23,7 +23,7 @@ from otr_core.report.figures.theme import ACCENT, INK, Exhibit
 
 QUIET = "#566573"
 SHADES = {"good": "EBF6F1", "info": "EDF4F7", "warning": "FDF6E5", "serious": "FCEFED"}
-TEXT_WIDTH = 17  # centimetres, on A4
+TEXT_WIDTH, CELL_MARGINS, LETTER = 17, 0.45, 0.2  # centimetres, on A4
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -168,10 +168,10 @@ class _Writer:
 
 
 def _column_widths(grid: Grid) -> list[float]:
-    """In centimetres, by the longest cell; a heading may wrap at any of its spaces."""
-    letters = np.full(max(map(len, [grid.header, *grid.rows])), 4)
-    words = [max(title.split(), key=len, default="") for title in grid.header]
-    for row in (words, *grid.rows):
-        letters[: len(row)] = np.maximum(letters[: len(row)], [len(text) for text in row])
-    room = (letters.clip(max=60) + 4) ** 0.85
-    return (TEXT_WIDTH * room / room.sum()).tolist()
+    """In centimetres: room for each column's longest word, and the rest by its longest cell."""
+    rows = [row for row in (grid.header, *grid.rows) if row]
+    words = np.max([[max(map(len, text.split()), default=1) for text in row] for row in rows], 0)
+    cells = np.max([[len(text) for text in row] for row in grid.rows or rows], 0)
+    least, wanted = CELL_MARGINS + LETTER * words.clip(max=20), (cells - words).clip(1, 40)
+    widths = least + max(TEXT_WIDTH - least.sum(), 0) * wanted / wanted.sum()
+    return (TEXT_WIDTH * widths / widths.sum()).tolist()

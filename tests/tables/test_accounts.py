@@ -1,6 +1,8 @@
 """Names decide nothing, everything is accounted for, and nobody reaches a shared file."""
 
+import io
 import re
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -83,6 +85,10 @@ def shared_files(result):
     files = [result.rule.to_bytes(), result.single_arm_rule().to_bytes()]
     files += [short.export(form) for form in ("html", "sql", "python")]
     report = otr_core.report_html(result).split("<script>")[0]
+    if result.rule.method == "q":  # drawing is slow, and every method's goes the same way
+        word = zipfile.ZipFile(io.BytesIO(otr_core.report_docx(result)))
+        parts = (word.read(name) for name in word.namelist() if name.endswith(".xml"))
+        report += re.sub("<[^>]*>", " ", b" ".join(parts).decode())
     return b"\n".join(files).decode() + report
 
 
