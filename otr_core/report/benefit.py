@@ -65,9 +65,9 @@ def risk_in_short(result: Fit) -> Iterator[Block]:
     if len(ends) == 2:
         lowest, highest = (span(at.benefit, at.low, at.high, scale) for at in ends.itertuples())
         yield Paragraph(
-            f"The benefit of “{arm}”{', in 100 people,' if unit(scale) == 100 else ''} was {lowest} "
-            f"in the quarter at the lowest baseline risk, and {highest} in that at the highest. "
-            + _interactions(found, arm)
+            f"The benefit of “{arm}”{', in 100 people,' if unit(scale) == 100 else ''} was "
+            f"{lowest} in the quarter at the lowest baseline risk, and {highest} in that at the "
+            "highest. " + _interactions(found, arm)
         )
 
 

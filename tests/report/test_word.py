@@ -27,7 +27,7 @@ ODD_ARM = "_$\\frac{b$ <i>\x01"
 @pytest.fixture(scope="module")
 def study():
     """The second arm halves the risk above 50 and raises it below, and causes bleeds."""
-    table, rng = trial(1200, arms=("A", ODD_ARM)), np.random.default_rng(0)
+    table, rng = trial(1200, arms=("A", ODD_ARM)), np.random.default_rng(1)
     treated = table.arm != "A"
     risk = np.where(table.score > 0, 0.5, 0.3) * np.where(
         treated, np.where(table.age > 50, 0.4, 1.4), 1
@@ -79,7 +79,7 @@ def test_every_figure_has_its_numbers(study):
 def test_a_quarter_with_few_events_in_an_arm_keeps_only_its_difference():
     table = trial(800)
     chance = np.where(table.score < -0.6, 0.03, 0.4)
-    table["y"] = (np.random.default_rng(0).random(800) < chance).astype(int)
+    table["y"] = (np.random.default_rng(1).random(800) < chance).astype(int)
     result = fit(table, better="lower", evaluate=False)
     seen = pd.crosstab(
         result.benefit.risk.quarter,

@@ -69,7 +69,7 @@ def numbers(figure: go.Figure) -> pd.DataFrame:
         elif (error := trace.error_x).array is not None:
             more = {"low": x - _values(error.arrayminus), "high": x + _values(error.array)}
         else:
-            more = {} if trace.customdata is None else {"people": list(trace.customdata)}
+            more = {} if trace.customdata is None else {"people": _values(trace.customdata)}
         name = "95% band" if trace.type == "scatter" and trace.fill else _plain(trace.name or "")
         part = pd.DataFrame({"series": name, "x": x, "y": y, **more}).dropna(subset=["x", "y"])
         for key, axis in (("x", figure.layout.xaxis), ("y", figure.layout.yaxis)):
