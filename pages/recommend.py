@@ -11,6 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from otr_core.columns import Table
 from otr_core.columns.writing import to_csv, to_xlsx
+from otr_core.report.bedside import inputs_read
 from otr_core.report.cohort import (
     cohort_list,
     cohort_remarks,
@@ -19,7 +20,6 @@ from otr_core.report.cohort import (
     with_calls,
 )
 from otr_core.report.dean import DeansPage
-from otr_core.report.bedside import inputs_read
 from otr_core.report.desk import advice_sheet, sheet_html, typical_cell
 from otr_core.report.sentences import tone, verdict_sentences
 from otr_core.rules.advice import beside

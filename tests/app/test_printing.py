@@ -28,6 +28,7 @@ def test_the_advice_prints_alone_on_one_page(serve, browser_page, tmp_path):
 
 def test_the_report_draws_every_figure_offline(browser_page, tmp_path):
     question = {"covariates": exportable.COVARIATES, "group": exportable.SITE, "folds": 2}
+    question["recode"] = {"dose": {999: None}}
     html, problems = otr_core.report_html(fit(exportable.cases(), **question)), []
     (tmp_path / "report.html").write_text(html, encoding="utf-8")
     browser_page.on("pageerror", lambda error: problems.append(error))
