@@ -104,3 +104,20 @@ def test_a_shared_score_fits_an_exponential_arm_beside_a_straight_one(sign):
 def test_curves_are_fitted_only_where_the_response_bends(curve):
     problem = problem_of(lambda x: np.c_[curve(x[:, 0] / 2), x[:, 0]], 0.5)
     assert index.is_curved(problem, index.fit_straight(problem)) == (curve is np.exp)
+
+
+def test_a_stage_that_rounding_wrecks_is_undone(monkeypatch):
+    def means(x):
+        return x[:, :2]
+
+    sound, calls = chains._Walker._stage, []
+
+    def wreck_the_second(walker, seed):
+        draws, fitted, noise = sound(walker, seed)
+        calls.append(seed)
+        if len(calls) != 2:
+            return draws, fitted, noise
+        return draws._replace(coefficients=100 * draws.coefficients), 100 * fitted, 1e4
+
+    monkeypatch.setattr(chains._Walker, "_stage", wreck_the_second)
+    assert error(searched(problem_of(means, 0.1)), means) < 0.05

@@ -23,6 +23,7 @@ MOST_TERMS = 150
 MOST_SAVED_TERMS = 800
 DRAWS = 5  # per stage
 MOST_WARMING = 8  # stages
+MOST_RETRIED = 30  # stages
 WARMING_ROWS = 4000
 ARM_SPREAD = 0.3  # a first guess at how far the arms' levels differ, in units of noise
 OUTLIER = 4.0  # root mean squared residuals
@@ -72,8 +73,14 @@ class _Walker:
         for stage in count():
             run.report(0)
             before = np.inf if fitted is None else self.weight @ (self.response - fitted) ** 2
-            draws, fitted, noise = self._stage(int(rng.integers(2**31)))
-            gain = float(before - self.weight @ (self.response - fitted) ** 2)
+            sound = self.count, state.terms.copy(), state.variance.copy()
+            draws, found, noise = self._stage(int(rng.integers(2**31)))
+            gain = float(before - self.weight @ (self.response - found) ** 2)
+            # With next to no noise, rounding can wreck the running posterior. That stage is undone.
+            if -gain > before + LEAST_NOISE * len(found) and stage < MOST_RETRIED:
+                self.count, state.terms[:], state.variance[:] = sound
+                continue
+            fitted = found
             # Warm means that a stage no longer improves the fit by more than chance would.
             warm = warm or stage >= MOST_WARMING or gain < noise * (10 + self.count)
             if warm:
