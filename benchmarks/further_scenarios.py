@@ -1,6 +1,7 @@
 """More simulated studies with a known best rule, in the form of `scenarios.py`.
 
-`steps_everywhere` helped to set how long the default method searches. The rest were kept unseen.
+`steps_everywhere` helped to set how long the default method searches. No constant was fitted
+to the rest, which guard against changes that suit only the twelve.
 """
 
 from collections.abc import Callable

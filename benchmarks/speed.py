@@ -4,6 +4,7 @@ Each measurement runs in a process of its own, so that its peak memory is its ow
 """
 
 import argparse
+import os
 import resource
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
 
 import otr_core
+from benchmarks.public_studies import FOLDER, fit_study
 from otr_core.tables.simulated import Rng, draw_arm
 
 
@@ -45,15 +47,37 @@ def analyse(table: pd.DataFrame, **settings: Any) -> otr_core.Result:
 
 
 def timed(work: Callable[[], object]) -> str:
-    started = time.perf_counter()
+    """By the clock, and in CPU time, which other work on the machine changes far less."""
+    started, spent = time.perf_counter(), sum(os.times()[:4])
     work()
-    return f"{time.perf_counter() - started:.2f} s"
+    return f"{time.perf_counter() - started:.2f} s ({sum(os.times()[:4]) - spent:.1f} s of CPU)"
 
 
 def analysis(rows: int, columns: int, arms: int) -> str:
     analyse(study(500, 10, arms))  # loads the compiled kernels
     table = study(rows, columns, arms)
     return timed(lambda: analyse(table))
+
+
+def many_levels() -> str:
+    analyse(study(500, 10, 2))
+    table = study(5000, 10, 2).assign(site=[f"site {n}" for n in Rng(0).randint(500, size=5000)])
+    return timed(lambda: analyse(table))
+
+
+def stroke_trial() -> str:
+    if not FOLDER.is_dir():
+        return "skipped"
+    analyse(study(5000, 10, 2))
+    return timed(lambda: fit_study("Stroke").summary())
+
+
+def first_fit() -> str:
+    """In a process of its own, whose cache of compiled kernels is empty."""
+    program = "from benchmarks.speed import analyse, study; analyse(study(500, 10, 2))"
+    with tempfile.TemporaryDirectory() as cache:
+        empty = os.environ | {"NUMBA_CACHE_DIR": cache}
+        return timed(lambda: subprocess.run([sys.executable, "-c", program], check=True, env=empty))
 
 
 def advising(method: str) -> str:
@@ -94,6 +118,9 @@ WORK: dict[str, tuple[str, Callable[[], str]]] = {
     "1m": ("1,000,000 rows, 30 covariates, 3 arms", lambda: analysis(1_000_000, 30, 3)),
     "wide": ("2,000 rows, 500 covariates", lambda: analysis(2000, 500, 2)),
     "arms": ("5,000 rows, 16 arms", lambda: analysis(5000, 20, 16)),
+    "levels": ("5,000 rows, a category of 500 levels", many_levels),
+    "stroke": ("The International Stroke Trial", stroke_trial),
+    "first": ("The first fit after installing", first_fit),
     "reuse": ("A second method on 20,000 rows", second_method),
     "tree": ("Recommending for 1,000,000 people, tree", lambda: advising("tree")),
     "ensemble": ("Recommending for 1,000,000 people, default", lambda: advising("auto")),

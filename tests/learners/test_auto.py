@@ -60,8 +60,7 @@ def test_a_member_that_is_plainly_right_gets_most_of_the_weight():
     scores, truth = study(means, noise=0.1)
     model = auto.learn(scores, Options(), Run())
     weights = {part.name: part.weight for part in model.parts if part.name}
-    assert sum(w for name, w in weights.items() if "score" in name) > 0.9 * sum(weights.values())
-    assert RISK in weights
+    assert weights[RISK] > 0.9 * sum(weights.values())
     assert np.std(model.predict(scores.features.values) - truth) < 0.03
 
 

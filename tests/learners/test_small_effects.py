@@ -87,7 +87,7 @@ def test_the_saved_predictor_is_the_fitted_design_and_flat_far_out():
 
 
 def test_each_trust_has_a_whole_prior():
-    chances = np.exp(hypotheses(LEARNED._replace(sharp=1))[1])
+    chances = np.exp(hypotheses(LEARNED)[1])
     np.testing.assert_allclose(chances.sum(0), 1)
 
 

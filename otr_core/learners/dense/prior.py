@@ -19,7 +19,6 @@ class Prior(NamedTuple):
     bend: float = 0.15  # a bend's variance, beside a line's
     level: float = 0.5  # that of a category's level, or a blank
     reach: float = 2.0  # mean absolute residuals, beyond which a residual is drawn in
-    sharp: float = 1.0  # the odds for believing the outcome models whole, against any one share
     nothing: float = 0.25  # the odds against small effects, where those models are not believed
     nothing_more: float = 2.0  # and where they are
 
@@ -30,23 +29,22 @@ TRUSTS = np.linspace(0, 1, 5)  # the shares of the outcome models' effects that 
 LOG_SIZES = np.linspace(-2, 2, 5)  # in standard deviations of the prior
 LOG_SPREAD = 1.1
 SHRINKAGE_BY_TRUST = 1.5  # what believed models leave is smaller, by so many of those deviations
-FOCUS = 8.0  # how much the two scores may stand out from the other small effects
-SETTLED_LEAD = 1e-4
+# Effects are spread over the columns, or else lie mostly along risk and choice.
+EMPHASES, EMPHASIS_CHANCES = np.array([[1, 1, 1], [1 / 8, 4, 4]]), np.array([[0.75], [0.25]])
+# That the outcome models have the arms' means right is likelier the more they are believed.
+SETTLED_LEAD, SETTLED_CHANCES = 1e-4, 0.02 + 0.88 * TRUSTS**2
 
 
 def hypotheses(prior: Prior) -> tuple[Floats, Floats]:
     """The (hypotheses, 4) variances of the leads, the small effects, and those along risk and
-    choice; and the (hypotheses, trusts) log of their prior chances."""
-    bell = np.exp(-0.5 * (LOG_SIZES[:, None] + SHRINKAGE_BY_TRUST * TRUSTS) ** 2)
-    odds = prior.nothing * (prior.nothing_more / prior.nothing) ** (TRUSTS**2)
-    shapes = np.array([[1, prior.along_risk, prior.along_choice]]) * [
-        [1, 1, 1],
-        [1 / FOCUS, FOCUS / 2, FOCUS / 2],
-    ]
+    choice; and the (hypotheses, trusts) log of their prior chances at each trust."""
     sizes = prior.size * np.exp(LOG_SPREAD * LOG_SIZES)
+    shapes = EMPHASES * [1, prior.along_risk, prior.along_choice]
     effects = np.vstack([np.zeros(3), np.kron(sizes[:, None], shapes)])
-    chances = np.vstack([odds, np.kron(bell / bell.sum(0), [[0.75], [0.25]])]) / (1 + odds)
-    settled = 0.02 + 0.88 * TRUSTS**2
     variances = np.c_[np.repeat([SETTLED_LEAD, prior.lead], len(effects)), np.tile(effects, (2, 1))]
-    chances = np.vstack([settled * chances, (1 - settled) * chances])
-    return variances, np.log(chances * np.where(TRUSTS == 1, prior.sharp, 1))
+
+    bell = np.exp(-0.5 * (LOG_SIZES[:, None] + SHRINKAGE_BY_TRUST * TRUSTS) ** 2)
+    nothing = prior.nothing * (prior.nothing_more / prior.nothing) ** (TRUSTS**2)
+    chances = np.vstack([nothing, np.kron(bell / bell.sum(0), EMPHASIS_CHANCES)]) / (1 + nothing)
+    chances = np.vstack([SETTLED_CHANCES * chances, (1 - SETTLED_CHANCES) * chances])
+    return variances, np.log(chances)
