@@ -68,7 +68,7 @@ def gain(seed: int) -> dict[str, float]:
 
 
 def change(seed: int, ends: str | None) -> dict[str, float]:
-    """The search alone, which needs no rule."""
+    """The search alone, which needs no rule. A program that stopped is closed in the rule."""
     spec = otr_core.Spec.build(**QUESTION)
     study = build_study(university(seed, tutoring_ends=ends).table, spec)
     terms, scores = read_terms(study.source, spec), score_study(study, Run(seed)).last

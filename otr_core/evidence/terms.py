@@ -1,12 +1,16 @@
 """Each program's effect by term, and the search for a term in which it changed."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from otr_core.basics.arrays import Bools, Floats
+from otr_core.basics.estimate import Estimate
 from otr_core.evidence.programs import Contrast, additions
 from otr_core.findings import LEAST_COUNT
 from otr_core.rules.outcome import Scale
@@ -14,6 +18,16 @@ from otr_core.rules.programs import Programs
 from otr_core.scoring.scores import Scores
 from otr_core.tables.study import Stage
 from otr_core.tables.terms import Terms
+
+# The chances of a false report. Missing a fall wastes seats, so falls get most of it.
+FALSE_FALLS, FALSE_RISES = 0.035, 0.005
+DRAWS = 20_000
+
+
+class Shift(NamedTuple):
+    program: str
+    term: int
+    size: Estimate
 
 
 class Change(NamedTuple):
@@ -59,41 +73,51 @@ class TermEvidence:
         return pd.DataFrame(rows, columns=["program", "term", "estimate", "low", "high"])
 
     def changes(self) -> list[Change]:
-        """At most one per program. With no change, the chance of any is at most 5%."""
-        tests = 2 * len(self.contrasts) * (len(self.terms.labels) - 1)
-        found = (self._change(name, own, tests) for name, own in self.contrasts.items())
-        return [change for change in found if change is not None]
+        """At most one per program. With no change, the chance of any is about 4%."""
+        shifts = [shift for name in self.contrasts for shift in self._shifts(name)]
+        if not shifts:
+            return []
+        (falls, rises), clearest = _independent_tests([shift.size for shift in shifts]), {}
+        for shift in sorted(shifts, key=lambda shift: abs(shift.size.value) / shift.size.se):
+            if shift.size.interval(falls).high < 0 or shift.size.interval(rises).low > 0:
+                clearest[shift.program] = shift
+        return [
+            Change(name, term, size.value < 0, size.value < 0 and not self._works(name, term))
+            for name, term, size in clearest.values()
+        ]
 
-    def _change(self, name: str, contrast: Contrast, tests: int) -> Change | None:
-        """Compares the effect that the models leave unexplained before and after each term.
-
-        Each person counts by their precision, and in a second test by their expected benefit too:
-        a program that stops working changes nothing for those whom it never helped.
-        """
-        scores, term = self.scores, self.terms.code[contrast.rows]
-        chances = scores.propensities[contrast.rows[:, None], contrast.arms]
-        precision = 1 / (contrast.context * (1 / chances).sum(1))
-        expected, residual = contrast.over(scores.predictions), self._residual(contrast)
-        helped = precision * np.maximum(expected, 0)
-        shifts = []
+    def _shifts(self, name: str) -> Iterator[Shift]:
+        """The effect that the models leave unexplained from each term on, less that before it."""
+        contrast, units = self.contrasts[name], self.scores.units
+        term, residual = self.terms.code[contrast.rows], self._residual(contrast)
+        weighted = [weight * residual for weight in self._weights(contrast)]
         for first in range(1, len(self.terms.labels)):
             sides = term >= first, term < first
             if all(self._has_both(contrast, who) for who in sides):
-                for weight in (precision, helped):
-                    after, before = (
-                        scores.units.take(contrast.rows[who]).mean((weight * residual)[who])
-                        for who in sides
-                    )
-                    shift = (after - before).interval(tests)
-                    if shift.se and (shift.low > 0 or shift.high < 0):
-                        shifts.append((abs(shift.estimate) / shift.se, first, shift.high < 0))
-        if not shifts:
-            return None
-        _, first, fell = max(shifts)
-        units = scores.units.take(contrast.rows[term >= first])
-        benefits = (weight * (expected + residual) for weight in (precision, helped))
-        works = any(units.mean(each[term >= first]).interval(2).low > 0 for each in benefits)
-        return Change(name, first, fell, fell and not works)
+                for values in weighted:
+                    after, before = (units.take(contrast.rows[w]).mean(values[w]) for w in sides)
+                    if (size := after - before).se > 0:
+                        yield Shift(name, first, size)
+
+    def _works(self, name: str, first: int) -> bool:
+        contrast = self.contrasts[name]
+        since, weights = self.terms.code[contrast.rows] >= first, self._weights(contrast)
+        effect = contrast.over(self.scores.predictions) + self._residual(contrast)
+        units = self.scores.units.take(contrast.rows[since])
+        return any(units.mean((w * effect)[since]).interval(len(weights)).low > 0 for w in weights)
+
+    def _weights(self, contrast: Contrast) -> list[Floats]:
+        """Each person's precision; then that times each of three signs of being helped.
+
+        A program that stops working changes nothing for those whom it never helped. The signs are
+        the expected benefit, a poor outlook without the program, and the chance of being given it.
+        """
+        cells = contrast.rows[:, None], contrast.arms
+        chances, expected = self.scores.propensities[cells], self.scores.predictions[cells]
+        precision = 1 / (contrast.context * (1 / chances).sum(1))
+        benefit = np.maximum(expected[:, 0] - expected[:, 1], 0)
+        ranked = pd.DataFrame(np.c_[-expected[:, 1], chances[:, 0] / chances.sum(1)].round(12))
+        return [precision * sign for sign in (1, benefit, *ranked.rank(pct=True).to_numpy().T)]
 
     def _residual(self, contrast: Contrast) -> Floats:
         """Centred in each term, so that a good or bad year for everyone is no effect."""
@@ -108,3 +132,13 @@ class TermEvidence:
     def _has_both(self, contrast: Contrast, who: Bools) -> bool:
         had = contrast.arms[who] == self.scores.arm[contrast.rows[who], None]
         return bool((had.sum(0) >= LEAST_COUNT).all())
+
+
+def _independent_tests(sizes: list[Estimate]) -> list[int]:
+    """For falls and for rises: as many Bonferroni comparisons as these correlated tests need."""
+    influence = np.array([size.influence / np.linalg.norm(size.influence) for size in sizes])
+    values, vectors = np.linalg.eigh(influence @ influence.T)
+    noise = np.random.default_rng(0).normal(size=(DRAWS, len(sizes)))
+    largest = (noise @ ((vectors * values.clip(0) ** 0.5) @ vectors.T)).max(1)
+    bars = np.quantile(largest, [1 - FALSE_FALLS, 1 - FALSE_RISES])
+    return [math.ceil(0.025 / tail) for tail in ndtr(-bars)]

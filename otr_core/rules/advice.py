@@ -13,7 +13,7 @@ from otr_core.findings.files import TwoReadings
 from otr_core.rules.encoder import Coded, Encoder, Input
 from otr_core.rules.outcome import Scale
 from otr_core.rules.programs import Programs
-from otr_core.rules.stage import Decision, StageRule
+from otr_core.rules.stage import Bar, Decision, StageRule
 
 DISCLAIMER = "This is decision support, not a validated medical device. A person decides."
 INTERVAL_NOTE = (
@@ -143,6 +143,10 @@ def blank_flag(column: Input) -> str:
     return f"{column.name} is blank" + ", which it never was in training" * (not column.blank_share)
 
 
+def bar_flag(rule: StageRule, bar: Bar) -> str:
+    return f"{rule.arms[bar.arm]} is ruled out: {bar.reason}"
+
+
 def flags(rule: StageRule, x: Floats, unfamiliar: Bools) -> pd.api.extensions.ExtensionArray:
     """Per person, everything that calls for care, as one text."""
     raised: list[tuple[str, Bools]] = []
@@ -152,10 +156,8 @@ def flags(rule: StageRule, x: Floats, unfamiliar: Bools) -> pd.api.extensions.Ex
         if index in used and not column.blank_share:
             blank = np.isnan(x[:, index]) & ~unfamiliar[:, index]
             raised.append((blank_flag(column), blank))
-    programs = Programs.of(rule.treatment, rule.arms)
-    for bar in programs.briefly(rule.bars):
-        message = f"{rule.arms[bar.arm]} is ruled out: {bar.reason}"
-        raised.append((message, rule.encoder.meets(bar.when, x)))
+    for bar in Programs.of(rule.treatment, rule.arms).briefly(rule.bars):
+        raised.append((bar_flag(rule, bar), rule.encoder.meets(bar.when, x)))
     return _joined(raised, len(x))
 
 

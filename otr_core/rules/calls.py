@@ -18,6 +18,8 @@ RULED_OUT = "ruled out"
 def program_calls(
     rule: StageRule, lines: Mapping[str, Calibration], people: pd.DataFrame
 ) -> pd.DataFrame:
+    if not Programs.of(rule.treatment, rule.arms).names:
+        return pd.DataFrame(index=people.index, columns=pd.Index([], dtype=str))
     cohort = advice.read_cohort(rule.encoder, people)
     calls = coded_calls(rule, lines, advice.readable(cohort)[0])
     table = pd.DataFrame("", range(len(people)), list(calls), dtype=str)

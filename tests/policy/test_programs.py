@@ -101,3 +101,13 @@ def test_the_library_keeps_the_rules_that_were_replaced(tmp_path):
         add_rule(tmp_path, "seats (fall)", rule, overwrite=True)
     kept = [*earlier_versions(tmp_path, "seats (fall)"), *saved_rules(tmp_path).values()]
     assert [path.read_bytes() for path in kept] == [rule.to_bytes() for rule in rules]
+
+
+def test_an_export_flags_a_closed_program_once_as_the_rule_does():
+    forbid = [{"arm": "tutoring", "when": YOUNG}]
+    rule = fit(factorial(300), treatment=BOTH, forbid=forbid, evaluate=False).rule
+    exported, person = {}, {"age": 30, "score": 0}
+    exec(rule.export("python"), exported)
+    assert exported["advice"](person)["flags"] == list(
+        rule.recommend(pd.DataFrame([person]))["flags"]
+    )

@@ -52,7 +52,7 @@ def advise(rule: dict, person: Any) -> dict[str, Any]:
         "advantage_high": high,
         "too_close": low is not None and low <= 0,
         "expected": {label: expected[arm] for arm, label in enumerate(arms)},
-        "flags": flags + [bar["flag"] for bar in bars],
+        "flags": flags + [bar["flag"] for bar in bars if bar["flag"]],
     }
 
 

@@ -7,12 +7,13 @@ import pandas as pd
 
 from otr_core.basics.spec import Condition
 from otr_core.columns.cells import BLANKS, BLANKS_AMONG_NUMBERS, DASHES
-from otr_core.rules.advice import UNTRIED, blank_flag, unfamiliar_flag
+from otr_core.rules.advice import UNTRIED, bar_flag, blank_flag, unfamiliar_flag
 from otr_core.rules.encoder import Encoder, Input
 from otr_core.rules.exports.interpreter import folded
 from otr_core.rules.exports.spellings import spellings_of
 from otr_core.rules.fitted import FittedRule
 from otr_core.rules.model import Part
+from otr_core.rules.programs import Programs
 
 DO_NOT_ACT = "Do not act on this rule."
 
@@ -31,6 +32,7 @@ def plain_rule(rule: FittedRule, stage: int) -> dict[str, Any]:
     """The keys follow `StageRule`. Arrays are nested lists, and a level is its place."""
     chosen = rule.stage(stage)
     tree, used = chosen.model.tree, set(chosen.used)
+    flagged = Programs.of(chosen.treatment, chosen.arms).briefly(chosen.bars)
     return _builtins(
         {
             "verdict": rule.headline,
@@ -46,7 +48,7 @@ def plain_rule(rule: FittedRule, stage: int) -> dict[str, Any]:
                     "learned": bar.learned,
                     "when": [_condition(condition, chosen.encoder) for condition in bar.when],
                     "reason": bar.reason,
-                    "flag": f"{chosen.arms[bar.arm]} is ruled out: {bar.reason}",
+                    "flag": bar_flag(chosen, bar) if bar in flagged else "",
                 }
                 for bar in chosen.bars
             ],

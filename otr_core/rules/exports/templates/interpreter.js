@@ -144,5 +144,5 @@ function advise(rule, x) {
     };
   });
   const rival = best(open.filter(arm => arm !== chosen));
-  return {options, chosen: options[chosen], rival: options[rival], flags: bars.map(bar => bar.flag)};
+  return {options, chosen: options[chosen], rival: options[rival], flags: bars.map(bar => bar.flag).filter(Boolean)};
 }
