@@ -171,7 +171,7 @@ class Fit:
         best = self.fixed[label]
         stages = tuple(map(single_arm_stage, self.rule.stages, self.scores, best.arms))
         return structs.replace(
-            self.rule, stages=stages, method="single_arm", verdict=None, short_trees={}
+            self.rule, stages=stages, method="single_arm", further=(), verdict=None, short_trees={}
         )
 
     def coefficients(self, stage: int = 1) -> pd.DataFrame | None:

@@ -59,8 +59,8 @@ def both_scales(rule: Rule, main: Expected, arms: dict[str, int]) -> str:
     if abs(benefit) < LEAST_RISK:
         return f"“{own}” and “{other}” give about the same {what}."
     sentence = (
-        f"With “{own}” in place of “{other}”, about 1 in {one_in(benefit)} such people does "
-        f"{'better' if benefit > 0 else 'worse'}"
+        f"With “{own}” in place of “{other}”, about 1 in {one_in(benefit)} such people is "
+        f"expected to do {'better' if benefit > 0 else 'worse'}"
     )
     if risks[1] < LEAST_RISK:
         return f"{sentence}."

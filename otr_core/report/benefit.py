@@ -22,7 +22,7 @@ from otr_core.report.figures.effects import usual_pair
 from otr_core.report.figures.marks import round_edges
 from otr_core.report.figures.theme import unit
 from otr_core.report.sections import BY_RISK, BY_SUBGROUP, BY_THRESHOLD
-from otr_core.report.sizes import needed_to_treat, one_in, ratio_name, ratio_span, span
+from otr_core.report.sizes import level, needed_to_treat, one_in, ratio_name, ratio_span, span
 
 LEVELS = ["events", "with_reference", "with_arm", "ratio", "ratio_low", "ratio_high"]
 THRESHOLDS = 8
@@ -158,7 +158,7 @@ def _tables(result: Fit, found: GroupEffects, table: pd.DataFrame) -> Iterator[B
         columns["Without → with"] = [
             WITHHELD
             if np.isnan(at.with_arm)
-            else " → ".join(plain(unit(scale) * v) for v in (at.with_reference, at.with_arm))
+            else " → ".join(level(value, scale) for value in (at.with_reference, at.with_arm))
             for at in own
         ]
         columns["Benefit"] = [span(at.benefit, at.low, at.high, scale) for at in own]

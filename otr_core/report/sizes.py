@@ -19,6 +19,10 @@ def span(estimate: float, low: float, high: float, scale: Scale) -> str:
     return "{} ({} to {})".format(*(f"{round(v, decimals) + 0.0:,.{decimals}f}" for v in values))
 
 
+def level(value: float, scale: Scale) -> str:
+    return f"{100 * value:.1f}" if unit(scale) == 100 else plain(value)
+
+
 def ratio_span(estimate: float, low: float, high: float) -> str:
     if not math.isfinite(estimate):
         return f"at least {low:.2f}" if low > 0 else "–"

@@ -70,7 +70,7 @@ class FittedRule(Struct, frozen=True, eq=False):
         if self.method == "single_arm" and all(c.severity != "serious" for c in self.cautions):
             return "One choice for everyone, without personalizing"
         found = self.verdict.headline if self.verdict else "Not tested on held-out people"
-        return f"{found}; but the advice is worse for {listed(self.harms)}" if self.harms else found
+        return f"{found}; the advice is worse for {listed(self.harms)}" if self.harms else found
 
     @property
     def harms(self) -> list[str]:

@@ -43,6 +43,9 @@ def test_the_cumulative_incidence_is_exact_under_ties_with_either_model_wrong(wr
 
 def test_a_death_that_rules_out_relapse_is_a_harm_in_the_headline():
     table = pd.read_csv(CASE)
+    lost = np.random.default_rng(1).exponential(50, len(table)).round(1)
+    table.loc[lost < table.months, "status"] = "censored"
+    table["months"] = table.months.clip(upper=lost)
     settings = answered(table, RELAPSE, "unrelated", "rules the event out")
     assert settings["competing_value"] == ["died"]
     result = otr_core.fit(table, **settings)
@@ -55,6 +58,7 @@ def test_a_death_that_rules_out_relapse_is_a_harm_in_the_headline():
     risks = {arm: 1 - at["estimate"] for arm, at in summary["arms"].items()}
     assert summary["ratios"]["new"]["estimate"] == pytest.approx(risks["new"] / risks["usual"])
     assert "worse for “status is died" in otr_core.load_rule(result.rule.to_bytes()).headline
+    assert otr_core.load_rule(result.single_arm_rule().to_bytes()).harms
     roles = otr_core.review(table, **settings).values.set_index("value").role
     assert roles["died"] == "rules the event out"
 

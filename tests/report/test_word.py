@@ -120,6 +120,6 @@ def test_the_desk_shows_each_outcome_with_its_icons(study):
     assert treated == sheet.arm != untreated == "A"
     assert (stroke, without) == pytest.approx((16, 40), abs=7)
     assert list(sheet.icons[1].counts.values()) == pytest.approx([25, 5], abs=5)
-    assert "does better" in sheet.both_scales
+    assert "to do better" in sheet.both_scales
     filled = sum(count for icons in sheet.icons for count in icons.counts.values())
     assert sheet_html(rule, "", sheet).count("<i class=on>") == filled

@@ -97,7 +97,7 @@ def decision_curve(curve: pd.DataFrame, scale: Scale, arm: str, over: str) -> Ex
     return Exhibit(
         f"When “{arm}” is worth its burden, in place of “{over}”",
         "Choose on the horizontal axis the benefit that would just outweigh the treatment's harm "
-        "or cost. The highest line there is the best way to decide. On held-out people, with a 95% "
-        "band, and without limits on seats or eligibility.",
+        "or cost. The highest line there did best, though one inside the 95% band may be as good. "
+        "On held-out people, and without limits on seats or eligibility.",
         made,
     )

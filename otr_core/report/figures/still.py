@@ -41,7 +41,7 @@ def picture(figure: go.Figure, format: str, dots_per_inch: int = 200) -> bytes:
     for axes in (upper, lower):
         axes.set_axisbelow(True)
         axes.spines[:].set_visible(False)
-        axes.tick_params(length=0, labelsize=FONT_SIZE, colors=INK)
+        axes.tick_params(which="both", length=0, labelsize=FONT_SIZE, colors=INK)
     _draw_traces(figure, upper, lower)
     for shape in layout.shapes:
         _draw_shape(upper, shape)
