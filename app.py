@@ -7,14 +7,15 @@ from starlette.middleware import Middleware
 
 from otr_core.basics.errors import InputError
 from otr_core.hosting import desk_only
-from pages.server import guard, warm_up
+from pages.server import guard, resuming, warm_up
 from pages.server.start import lifespan
-from pages.session import jobs
+from pages.session.job import UNEXPECTED
 from pages.views import text
 
 ROOT = Path(__file__).parent
 LOGO = (ROOT / "pages/views/logo.svg").read_text()
 ICON = LOGO.replace("190", "32")  # the mark without the name
+CLICKS = (ROOT / "pages/views/clicks.js").read_text(encoding="utf-8")
 
 # Each page's file in pages/, its title and its icon.
 LEARN = [
@@ -37,6 +38,8 @@ def main() -> None:
     st.set_page_config("OTR Advisor", ICON, layout="wide", initial_sidebar_state=230)
     st.logo(LOGO, size="large", icon_image=ICON)
     st.html(ROOT / "pages/views/style.css")
+    with st.container(key="unseen"):
+        st.html(f"<script>{CLICKS}</script>", unsafe_allow_javascript=True)
     sections = {"Learn a rule": LEARN, "Use a rule": USE, "Go further": FURTHER}
     page = st.navigation(
         {
@@ -49,6 +52,7 @@ def main() -> None:
         expanded=True,
     )
     guard.require_sign_in()
+    resuming.resume()
     if page.url_path:  # the first page needs none of them
         warm_up.wait_for_libraries()
     try:
@@ -60,7 +64,7 @@ def main() -> None:
 
 
 def apologize(error: Exception) -> bool:
-    text.notice("serious", str(error) if isinstance(error, InputError) else jobs.UNEXPECTED)
+    text.notice("serious", str(error) if isinstance(error, InputError) else UNEXPECTED)
     st.button("Go back", type="primary")  # a failed callback leaves no page, until the next run
     return True
 

@@ -102,6 +102,13 @@ class Driver:
         field.press("Enter")
         self.settle()
 
+    def type(self, label: str, typed: object) -> None:
+        """Key by key, and without Enter. It waits for nothing."""
+        field = self.page.get_by_label(label).and_(self.page.locator("input:visible")).last
+        field.click()
+        field.press("ControlOrMeta+a")
+        field.press_sequentially(str(typed))
+
     def download(self, name: str, path: Path) -> Path:
         with self.page.expect_download() as started:
             self.page.get_by_role("button", name=name).first.click()

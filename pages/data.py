@@ -2,24 +2,22 @@
 
 import streamlit as st
 
-from otr_core.basics.steps import table_name
 from otr_core.hosting import sign_in
 from otr_core.tables.examples import EXAMPLES, Example
 from pages.forms import upload
-from pages.forms.files import files_uploader, forget_files, kept_tables
+from pages.forms.files import files_uploader
 from pages.forms.reading import described, reading_view
 from pages.forms.steps import is_called_for, steps_form
 from pages.session.state import visit
+from pages.session.uploads import CASES, MORE_CASES, Upload
 from pages.views import text, widgets
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 100, 200
 EXAMPLES_ACROSS = 2
-MORE = "more cases"
 
 
 def open_example(example: Example) -> None:
-    upload.forget("cases")
-    forget_files(MORE)
+    visit().forget_uploads()
     visit().load_table(example.table(), example.title)
     visit().load_spec(example.spec)
 
@@ -41,12 +39,12 @@ def show_examples() -> None:
             text.aside(example.description)
 
 
-def ask_preparation(first: upload.Upload) -> None:
+def ask_preparation(first: Upload) -> None:
     bench = visit().bench()
     is_needed = is_called_for(bench)
     if is_needed or st.toggle("Prepare it first: add more files, combine rows or work out columns"):
         with st.expander("Prepare the table", expanded=True, icon=":material/construction:"):
-            files_uploader("More files, such as terms or visits", MORE, first)
+            files_uploader("More files, such as terms or visits", MORE_CASES, first)
             steps_form(bench)
 
 
@@ -57,23 +55,24 @@ widgets.header(
 )
 uploaded = upload.table_uploader(
     "Past cases: a row per person, with what they got, what happened, and what was known before",
-    "cases",
+    CASES,
+    named=False,
 )
 where = "your organization's server" if sign_in() else "this computer"
 st.caption(
     f":material/lock: Your table stays in the memory of {where}. It is sent nowhere else, and "
     "never written to disk."
 )
-if uploaded and uploaded.table is not None:
-    files = {table_name(uploaded.name): uploaded.table, **kept_tables(MORE)}
-    if not visit().has_files(files):
-        visit().load_files(files, uploaded.name)
+visit().use_uploads()
 
 if (table := visit().table) is None:
     st.subheader("Or try an example", anchor=False)
     show_examples()
     st.stop()
 
+with st.container(horizontal=True, vertical_alignment="center"):
+    text.say(f"In use: “{visit().table_name}”")
+    st.button("Remove this table", on_click=visit().remove_table)
 if uploaded:
     ask_preparation(uploaded)
 name = "The prepared table" if visit().settings.get("prepare") else visit().table_name

@@ -24,8 +24,8 @@ JOB = "experiment"
 Maker = Callable[[Design], KnownStudy]
 
 
-def own_study() -> tuple[Maker, bool]:
-    """How to make the study, and whether its rule may use the group, as group heads must."""
+def own_study() -> tuple[Maker, bool, object]:
+    """How to make the study, whether its rule may use the group, and what was chosen for it."""
     table, spec, name = widgets.need_table(), visit().spec, visit().table_name
     if spec is None:
         widgets.empty_state("First say which column is which.", "variables", "Go to the variables")
@@ -50,10 +50,11 @@ def own_study() -> tuple[Maker, bool]:
     with right:
         test = choose("Marks the test rows", key="test rows", placeholder="None: a random quarter")
     known = KnownStudy(name, table, spec.changed(group=group), truth, dataset, test)
-    return lambda _: known, group in (spec.rule_covariates or spec.covariates or ())
+    heads_possible = group in (spec.rule_covariates or spec.covariates or ())
+    return lambda _: known, heads_possible, (name, table.shape, known.spec, truth, dataset, test)
 
 
-def ask_study() -> tuple[Maker, bool]:
+def ask_study() -> tuple[Maker, bool, object]:
     simulations = {simulation.title: simulation for simulation in SIMULATIONS.values()}
     chosen = st.radio(
         "Study",
@@ -65,7 +66,7 @@ def ask_study() -> tuple[Maker, bool]:
     if chosen == OWN:
         return own_study()
     simulation = simulations[chosen]
-    return lambda d: simulation.study(d.datasets, d.seed), "group" in simulation.covariates
+    return lambda d: simulation.study(d.datasets, d.seed), "group" in simulation.covariates, chosen
 
 
 def ask_design(heads_possible: bool) -> Design:
@@ -99,8 +100,10 @@ def ask_design(heads_possible: bool) -> Design:
     )
 
 
-def show(found: Experiment) -> None:
+def show(found: Experiment, is_current: bool) -> None:
     st.divider()
+    if not is_current:
+        text.notice("warning", "These results are out of date: the design has changed since.")
     text.heading(f"Results: {found.runs.study.iloc[0]}")
     with st.container(horizontal=True, gap="large"):
         measure = st.radio("Error", list(ERRORS), format_func=ERRORS.__getitem__, horizontal=True)
@@ -119,18 +122,20 @@ widgets.header(
     "Experiments", "For specialists: which methods and remedies help, where the truth is known?"
 )
 with st.container(border=True):
-    make, heads_possible = ask_study()
+    make, heads_possible, question = ask_study()
 with st.container(border=True):
     design = ask_design(heads_possible)
+asked = question, design
 if st.button(
     f"Run {design.fits:,} fits",
     type="primary",
     icon=":material/play_arrow:",
     disabled=jobs.running(JOB),
 ):
-    jobs.start(JOB, lambda progress: run_experiment([make(design)], design, progress))
+    jobs.start(JOB, lambda progress: (asked, run_experiment([make(design)], design, progress)))
     st.rerun()
 if job := progress_bar.watch(JOB):
-    st.session_state["experiment found"] = job.value
-if "experiment found" in st.session_state:
-    show(st.session_state["experiment found"])
+    visit().choices[JOB] = job.value
+if JOB in visit().choices:
+    answered, found = visit().choices[JOB]
+    show(found, answered == asked)

@@ -52,5 +52,5 @@ with st.container(horizontal=True):
         st.rerun()
     if up_to_date:
         widgets.go_to("results", "See the results")
-if progress_bar.watch("fit"):
+if progress_bar.watch("fit") and not visit().stale:
     widgets.open_page("results")

@@ -1,13 +1,10 @@
 """The advisor's desk: one person's advice, or a whole cohort's."""
 
-import datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from otr_core.columns import Table
 from otr_core.columns.writing import to_csv, to_xlsx
@@ -20,73 +17,37 @@ from otr_core.report.cohort import (
     with_calls,
 )
 from otr_core.report.dean import DeansPage
-from otr_core.report.desk import advice_sheet, sheet_html, typical_cell
+from otr_core.report.desk import advice_sheet, sheet_html
 from otr_core.report.sentences import tone, verdict_sentences
 from otr_core.rules.advice import beside
 from otr_core.rules.allocation import Allocation
 from otr_core.rules.drift import drift
-from otr_core.rules.encoder import Input
 from otr_core.rules.rule import Rule
 from otr_core.tables.terms import newest_term
 from pages.forms.new_files import cohort_upload
 from pages.forms.offer import ask_offer
-from pages.forms.rule_choice import is_just_fitted, need_rule
+from pages.forms.person import ask_person
+from pages.forms.rule_choice import is_just_fitted, need_rule, restart_if_replaced
 from pages.session.state import visit
 from pages.views import text, widgets
 
 MOST_LISTED = 20_000
-NARROW_LABEL = 16  # letters that fit in half of the form
-DATES = datetime.date(1900, 1, 1), datetime.date(2200, 1, 1)
 PRINT = """<button class="otr-print">Print this advice</button>
 <script>document.querySelector(".otr-print").onclick = () => window.print()</script>"""
 
 
-def ask(column: Input, values: dict[str, object], prefix: str) -> None:
-    """`values` outlives the widget, so that a later decision starts from what is known."""
-    label, key = text.literal(column.name), f"{prefix} {column.name}"
-    st.session_state.setdefault(key, values.get(column.name))
-    if column.is_category:
-        values[column.name] = st.selectbox(
-            label, column.choices, None, key=key, placeholder="Blank"
-        )
-    elif column.kind.startswith("date"):
-        values[column.name] = st.date_input(label, None, *DATES, key=key)
-    else:
-        values[column.name] = st.number_input(
-            label, value=None, step=column.step, format="%g", key=key, placeholder=column.span
-        )
-
-
-def start_over(desk: dict, typical_of: list[Input]) -> None:
-    desk["values"] = {column.name: typical_cell(column) for column in typical_of}
-    desk["person"] += 1
-
-
 @st.fragment  # a change redraws only this part
 def one_person(rule: Rule, stage: int) -> None:
+    restart_if_replaced()
     chosen = rule.stage(stage)
     inputs = list(chosen.encoder.select(inputs_read(rule, stage)).inputs)
-    desk: dict[str, Any] = visit().remember("desk", rule, None, lambda: {"values": {}, "person": 0})
     form, answer = st.columns([2, 3], gap="large")
     with form, st.container(key="person"):
-        with st.container(horizontal=True, gap="xsmall"):
-            st.button(
-                "Next person",
-                on_click=start_over,
-                args=(desk, []),
-                icon=":material/person_add:",
-                size="small",
-            )
-            st.button("Try a typical one", on_click=start_over, args=(desk, inputs), size="small")
-        places: list[DeltaGenerator] = []
-        for column in inputs:
-            wide = len(inputs) <= 4 or max(map(len, [column.name, *column.levels])) > NARROW_LABEL
-            if wide or not places:
-                places = list(st.columns(1 if wide else 2, vertical_alignment="bottom"))
-            with places.pop(0):
-                ask(column, desk["values"], f"person {id(rule)} {desk['person']}")
-    values = {column.name: desk["values"][column.name] for column in inputs}
+        values = ask_person(rule, inputs)
     with answer:
+        if values is None:
+            text.say("Correct the marked value to see the advice.")
+            return
         if inputs and all(value is None for value in values.values()):
             text.say("Enter the person's values. The advice appears here as you go.")
             return

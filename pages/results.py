@@ -53,9 +53,8 @@ def is_it_better(result: Fit) -> None:
 
 def refit(label: str, spec: Spec) -> None:
     if st.button(label, disabled=visit().stale or jobs.running("fit")):
-        visit().load_spec(spec)
         start_fit(visit(), result.study.table, spec)
-        widgets.open_page("fit")
+        st.rerun()
 
 
 def other_methods(result: Fit) -> None:

@@ -94,7 +94,9 @@ def _edit(key: str, row: dict[str, Any], table: pd.DataFrame, names: Sequence[st
     if row["test"] not in WORDS:
         chosen = [str(one) for one in as_list(value)]
         options = list(dict.fromkeys([*labels, *chosen]))
-        picked = st.multiselect("Value", options, chosen, key=f"{key} in", accept_new_options=True)
+        picked = st.multiselect(
+            "Value", options, chosen, key=f"{key} in", accept_new_options=True, select_all=False
+        )
         # An unchanged value keeps its type, so that restored settings stay as they were.
         row["value"] = value if picked == chosen else picked or None
     elif kind.startswith("date"):

@@ -5,21 +5,18 @@ import streamlit as st
 from otr_core.basics.steps import table_name
 from otr_core.columns import Table
 from pages.forms.conditions import remove
-from pages.forms.upload import FORMATS, Upload
+from pages.forms.upload import FORMATS
+from pages.session.state import visit
+from pages.session.uploads import Upload
 from pages.views import text
 
 
 def _kept(key: str) -> dict[str, Upload]:
-    return st.session_state.setdefault(f"{key} uploads", {})
+    return visit().upload_sets.setdefault(key, {})
 
 
 def kept_tables(key: str) -> dict[str, Table]:
-    """They outlive a change of page."""
     return {name: upload.table for name, upload in _kept(key).items() if upload.table is not None}
-
-
-def forget_files(key: str) -> None:
-    _kept(key).clear()
 
 
 def files_uploader(label: str, key: str, first: Upload | None = None) -> None:

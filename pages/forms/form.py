@@ -50,7 +50,8 @@ class Form:
     ) -> list[str]:
         details.setdefault("placeholder", "Choose columns")
         key = self.key(name, self.spelled(initial))
-        return st.multiselect(label, among, key=key, wrap=True, **details)
+        # With “Select all” on offer, Enter would take every column that resembles what was typed.
+        return st.multiselect(label, among, key=key, wrap=True, select_all=False, **details)
 
     def suggest(self, name: str, columns: Sequence[str], as_list: bool = False) -> None:
         """While the widget `name` is empty, a button per column that fills it in."""

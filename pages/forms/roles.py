@@ -17,6 +17,7 @@ from pages.session.state import visit
 from pages.views import text
 
 MOST_DECISIONS = 6
+MANY_COLUMNS = 12  # too many to pick one by one
 STAGE_SETTINGS = ("treatment", "covariates", "reference", "propensity")
 MEASURES = {"mean_time": "Average time without the event", "survival": "Chance of no event"}
 
@@ -45,7 +46,6 @@ def ask_treatments(form: Form, described: pd.DataFrame) -> list[Stage]:
             f"treatment {number}",
             stage.get("treatment"),
             form.names,
-            select_all=False,
             placeholder="The column that says who got what",
             help="Each of its values is one option, or *arm*. If people could get several programs "
             "at once, choose a column for each: the arms are then their combinations.",
@@ -211,22 +211,38 @@ def ask_covariates(form: Form, described: pd.DataFrame, stages: list[Stage]) -> 
         "**Leave out anything measured later**, such as attendance or side effects."
     )
     taken = {*_all(stages, "treatment"), form.new.get("outcome"), form.new.get("event")}
+    held = [
+        st.session_state[form.key(f"covariates {number}", form.spelled(stage.get("covariates")))]
+        for number, stage in enumerate(stages, 1)
+    ]
     for number, stage in enumerate(stages, 1):
-        free, name = [name for name in form.names if name not in taken], f"covariates {number}"
+        later = {name for names in held[number:] for name in names} - set(held[number - 1])
+        free = [name for name in form.names if name not in taken and name not in later]
+        name = f"covariates {number}"
         label = "Covariates" if number == 1 else f"Newly known before decision {number}"
         chosen = stage["covariates"] = form.columns(label, name, stage.get("covariates"), free)
         taken |= set(chosen)
         if number > 1:
             continue
         form.need(chosen, "at least one covariate")
-        if more := [name for name in suggest_roles(described).covariates if name not in taken]:
-            st.button(
+        rest = [name for name in free if name not in taken]
+        buttons = st.container(horizontal=True)
+        if more := [name for name in suggest_roles(described).covariates if name in rest]:
+            buttons.button(
                 text.literal(f"Add {', '.join(more[:8])}{' and similar' if len(more) > 8 else ''}"),
                 icon=":material/add:",
                 size="small",
                 help="Their names suggest that they were known beforehand. Check that they were.",
                 on_click=st.session_state.update,
                 args=({form.place(name): chosen + more},),
+            )
+        if len(rest) > MANY_COLUMNS:
+            buttons.button(
+                f"Add all {len(rest):,} other columns",
+                size="small",
+                help="Then remove any that was recorded after the decision.",
+                on_click=st.session_state.update,
+                args=({form.place(name): chosen + rest},),
             )
 
 

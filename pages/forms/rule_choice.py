@@ -8,10 +8,12 @@ from otr_core.basics.errors import InputError
 from otr_core.hosting import desk_only, library
 from otr_core.rules.library import saved_rules
 from otr_core.rules.rule import Rule, load_rule
+from pages.session.library import LibraryCopy
 from pages.session.state import visit
 from pages.views import text, widgets
 
 PROBLEM = "rule problem"
+WATCH_SECONDS = 10
 
 
 def is_just_fitted() -> bool:
@@ -20,6 +22,7 @@ def is_just_fitted() -> bool:
 
 def need_rule() -> Rule:
     """Offer the choice. The page ends here until there is a rule."""
+    _follow_the_library()
     fitted = [] if visit().result is None else [f"{visit().result_name} (just fitted)"]
     current = fitted[0] if is_just_fitted() else visit().rule_name if visit().rule else None
     labels = list(dict.fromkeys(filter(None, [*fitted, *saved_rules(library()), current])))
@@ -47,11 +50,34 @@ def need_rule() -> Rule:
         st.stop()
     if is_just_fitted() and visit().stale:
         text.notice("warning", "The table or the settings have changed since this rule was fitted.")
+    if source := visit().rule_source:
+        if source.is_replacement:
+            text.notice(
+                "warning",
+                f"“{visit().rule_name}” was replaced in the library while it was open here. The "
+                "new rule is now in use, so earlier advice may no longer hold.",
+            )
+        st.fragment(restart_if_replaced, run_every=WATCH_SECONDS)()
     return rule
+
+
+def restart_if_replaced() -> None:
+    """For a part of a page that runs without the rest."""
+    if (source := visit().rule_source) and source.is_outdated:
+        st.rerun()
+
+
+def _follow_the_library() -> None:
+    if (source := visit().rule_source) is None or not source.is_outdated:
+        return
+    _open(source.path, visit().rule_name, is_replacement=True)
+    if not source.path.exists():
+        st.session_state[PROBLEM] = f"“{visit().rule_name}” was removed from the library."
 
 
 def _choose(label: str | None, fitted: list[str]) -> None:
     result, path = visit().result, saved_rules(library()).get(label or "")
+    visit().rule_source = None
     if result and label in fitted:
         visit().rule, visit().rule_name = result.rule, visit().result_name
     elif label:
@@ -65,9 +91,12 @@ def _receive() -> None:
         _open(file.getvalue(), f"{file.name} (opened)", f"“{file.name}”")
 
 
-def _open(source: Path | bytes, label: str, name: str = "") -> None:
+def _open(source: Path | bytes, label: str, name: str = "", is_replacement: bool = False) -> None:
     """A rule that fails to open leaves none in use, lest another's advice be taken for its own."""
     visit().rule, visit().rule_name = None, label
+    visit().rule_source = (
+        LibraryCopy.of(source, is_replacement) if isinstance(source, Path) else None
+    )
     try:
         visit().rule = load_rule(source, name)
     except InputError as error:

@@ -1,70 +1,45 @@
-"""A table from the visitor's computer. It is held in memory and never written to disk."""
-
-from __future__ import annotations
-
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+"""Asks for one table, and names the file that is in use."""
 
 import streamlit as st
 
-from otr_core.basics.errors import InputError
+from pages.session.state import visit
+from pages.session.uploads import Upload
 from pages.views import text
-
-if TYPE_CHECKING:
-    from otr_core.columns import Table
 
 FORMATS = "CSV, Excel, Parquet, SPSS, Stata or SAS."
 WIDTH = 220  # pixels
 
 
-@dataclass(eq=False)
-class Upload:
-    name: str
-    data: bytes = b""  # kept, to be read again with another sheet or header row
-    table: Table | None = None
-    problem: str = ""
-    sheets: list[str] = field(default_factory=list)
-    sheet: str | None = None  # the user's choices
-    header_row: int | None = None
-
-    def read(self) -> None:
-        from otr_core.tables.reading import read_file, sheet_names
-
-        self.table, self.problem = None, ""
-        try:
-            self.sheets = sheet_names(self.data, name=self.name)
-            self.table = read_file(
-                self.data, name=self.name, sheet=self.sheet, header_row=self.header_row
-            )
-        except InputError as error:
-            self.problem = str(error)
-
-
-def table_uploader(label: str, key: str) -> Upload | None:
-    """The last file given under this key, once it has been read. It outlives a change of page."""
-    widget, kept = f"{key} file", f"{key} upload"
+def table_uploader(label: str, key: str, named: bool = True) -> Upload | None:
+    """The last file given under this key, once it has been read. The project keeps it."""
+    turn = st.session_state.setdefault(f"{key} turn", 0)
 
     def receive() -> None:
-        forget(key)
-        if (file := st.session_state[widget]) is not None:
-            st.session_state[kept] = Upload(file.name)
+        if (file := st.session_state[f"{key} file {turn}"]) is not None:
+            forget(key)
+            visit().uploads[key] = Upload(file.name, file.getvalue())
+        st.session_state[f"{key} turn"] += 1  # empties the widget, which a change of page would
 
-    file = st.file_uploader(label, key=widget, on_change=receive, help=FORMATS)
-    upload: Upload | None = st.session_state.get(kept)
-    if upload is None:
+    st.file_uploader(label, key=f"{key} file {turn}", on_change=receive, help=FORMATS)
+    if (upload := visit().uploads.get(key)) is None:
         return None
-    if file is not None and upload.table is None and not upload.problem:
+    if upload.table is None and not upload.problem:
         with st.spinner("Reading the file…"):
-            upload.data = file.getvalue()
             upload.read()
+    if named or upload.problem:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if upload.problem:
+                text.notice("serious", f"“{upload.name}” is not in use. {upload.problem}")
+            else:
+                text.say(f"In use: “{upload.name}”")
+            st.button("Remove this file", f"{key} remove", on_click=forget, args=(key,))
     _choose_layout(upload, key)
-    if upload.problem:
-        text.notice("serious", upload.problem)
     return None if upload.table is None else upload
 
 
 def forget(key: str) -> None:
-    for part in ("upload", "sheet", "header row"):
+    visit().uploads.pop(key, None)
+    for part in ("sheet", "header row"):
         st.session_state.pop(f"{key} {part}", None)
 
 

@@ -8,13 +8,16 @@ from urllib.parse import urlsplit
 import streamlit as st
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.formparsers import MultiPartParser
+from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from otr_core.basics.errors import InputError
 from otr_core.hosting import address, is_loopback, require_protection, sign_in
+from pages.server import resuming
 from pages.views import text
 
+FILE_ROUTES = ("/media/", "/_stcore/upload_file/")
 RESPONSE_HEADERS = {
     # Should a label ever be taken for a link or an image, the browser still fetches nothing.
     "Content-Security-Policy": "default-src 'self' data: blob:; "
@@ -39,10 +42,14 @@ class Guard:
                 headers.update(RESPONSE_HEADERS)
                 if "/media/" in scope["path"]:  # a download
                     headers["Cache-Control"] = "no-store"
+                if cookie := resuming.cookie_for(HTTPConnection(scope)):
+                    headers.append("Set-Cookie", cookie)
             await send(message)
 
         if scope["type"] == "lifespan":
             await self._start_if_protected(scope, receive, send)
+        elif _is_welcome(scope) and _lacks_sign_in(scope):
+            await PlainTextResponse("Sign in first.\n", 403)(scope, receive, send)
         elif _is_welcome(scope):
             await self.app(scope, receive, send_with_headers)
         elif scope["type"] == "websocket":
@@ -93,12 +100,18 @@ def _is_welcome(scope: Scope) -> bool:
     return sign_in() is not None or (is_loopback(scope["server"][0]) and is_loopback(named))
 
 
+def _lacks_sign_in(scope: Scope) -> bool:
+    """Whether this is an upload or a download by someone who has not been let in."""
+    moves_a_file = scope["type"] == "http" and any(part in scope["path"] for part in FILE_ROUTES)
+    return moves_a_file and bool(sign_in()) and not resuming.is_admitted(HTTPConnection(scope))
+
+
 def require_sign_in() -> None:
     """Where sign-in is set up, stop everyone who is not on its list before any page runs."""
     if (access := sign_in()) is None:
         return
     if st.user.get("is_logged_in"):
-        st.sidebar.button("Sign out", on_click=st.logout, icon=":material/logout:")
+        st.sidebar.button("Sign out", on_click=resuming.sign_out, icon=":material/logout:")
         if access.admits(st.user.to_dict()):
             return
     st.title("OTR Advisor", anchor=False)

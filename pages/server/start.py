@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 import streamlit as st
 
 from otr_core import hosting
-from pages.server import guard, warm_up
+from pages.server import guard, resuming, warm_up
 
 
 @asynccontextmanager
@@ -37,5 +37,7 @@ def _announce() -> None:
 async def _forget_departed_visitors() -> None:
     """A table caught in a reference cycle would otherwise stay in an idle server's memory."""
     while True:
-        await asyncio.sleep(60)
+        for _ in range(60):
+            await asyncio.sleep(1)  # often, to tell which of a browser's tabs was left last
+            resuming.VISITORS.close_abandoned()
         gc.collect()

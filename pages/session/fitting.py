@@ -9,27 +9,30 @@ from otr_core.evidence.drivers import benefit_drivers
 from otr_core.report.diagnostics import Diagnosis, diagnose
 from otr_core.report.figures import diagnostics, gallery, value
 from otr_core.report.figures.theme import Exhibit
-from pages.session import jobs
-from pages.session.state import Visit
+from pages.session.job import Progress
+from pages.session.project import Project
 
 FITTING_SHARE = 0.9  # of the progress bar
 
 
-def start_fit(visit: Visit, table: pd.DataFrame, spec: Spec) -> None:
-    """The visit changes only once the fit has succeeded."""
-    name = visit.table_name
+def start_fit(visit: Project, table: pd.DataFrame, spec: Spec) -> None:
+    """The project changes only once the fit has succeeded. Then it takes `spec` as its settings,
+    unless the user has changed them meanwhile."""
+    name, before = visit.table_name, visit.spec
 
-    def work(progress: jobs.Progress) -> None:
+    def work(progress: Progress) -> None:
         result = run(
             table, spec, lambda done, step: progress(FITTING_SHARE * done, step), visit.result
         )
         _prepare(visit, result, progress)
+        if spec != before and visit.spec == before and visit.table is table:
+            visit.load_spec(spec)
         visit.keep(result, name)
 
-    jobs.start("fit", work)
+    visit.start("fit", work)
 
 
-def _prepare(visit: Visit, result: Fit, progress: jobs.Progress) -> None:
+def _prepare(visit: Project, result: Fit, progress: Progress) -> None:
     """Go through the rows now, behind the progress bar, so that each page opens at once."""
 
     def report() -> None:
@@ -50,7 +53,7 @@ def _prepare(visit: Visit, result: Fit, progress: jobs.Progress) -> None:
                 diagnosis_exhibits(visit, result, diagnosis)
 
 
-def verdict_exhibits(visit: Visit, result: Fit) -> dict[str, Exhibit | None]:
+def verdict_exhibits(visit: Project, result: Fit) -> dict[str, Exhibit | None]:
     def draw() -> dict[str, Exhibit | None]:
         return {
             "arms": value.arms(result),
@@ -62,7 +65,7 @@ def verdict_exhibits(visit: Visit, result: Fit) -> dict[str, Exhibit | None]:
     return visit.remember("verdict exhibits", result, None, draw)
 
 
-def drivers(visit: Visit, result: Fit, stage: int) -> pd.DataFrame:
+def drivers(visit: Project, result: Fit, stage: int) -> pd.DataFrame:
     def weigh() -> pd.DataFrame:
         weight = result.scores[stage - 1].units.weight
         return benefit_drivers(result.rule.stage(stage), result.people(stage), weight)
@@ -70,17 +73,17 @@ def drivers(visit: Visit, result: Fit, stage: int) -> pd.DataFrame:
     return visit.remember(f"drivers {stage}", result, None, weigh)
 
 
-def coefficients(visit: Visit, result: Fit, stage: int) -> pd.DataFrame | None:
+def coefficients(visit: Project, result: Fit, stage: int) -> pd.DataFrame | None:
     return visit.remember(f"coefficients {stage}", result, None, lambda: result.coefficients(stage))
 
 
-def diagnosis_exhibits(visit: Visit, result: Fit, diagnosis: Diagnosis) -> list[Exhibit]:
+def diagnosis_exhibits(visit: Project, result: Fit, diagnosis: Diagnosis) -> list[Exhibit]:
     name = f"diagnosis {diagnosis.code} {diagnosis.stage}"
     return visit.remember(name, result, None, lambda: list(gallery.of_diagnosis(result, diagnosis)))
 
 
 def ranking_exhibits(
-    visit: Visit, result: Fit, stage: int, pair: tuple[int, int]
+    visit: Project, result: Fit, stage: int, pair: tuple[int, int]
 ) -> dict[str, Exhibit]:
     def draw() -> dict[str, Exhibit]:
         ranking = result.diagnostics[stage - 1].ranking(*pair)

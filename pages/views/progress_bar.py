@@ -5,12 +5,13 @@ import time
 import streamlit as st
 
 from pages.session import jobs
+from pages.session.job import Job
 from pages.views import text
 
 POLL_SECONDS = 0.4
 
 
-def watch(name: str) -> jobs.Job | None:
+def watch(name: str) -> Job | None:
     """Show the job's progress, or why it stopped. Returns it once, when it has just succeeded."""
     job = jobs.find(name)
     if job is None:
@@ -27,7 +28,7 @@ def watch(name: str) -> jobs.Job | None:
 
 
 @st.fragment(run_every=POLL_SECONDS)
-def _show(name: str, job: jobs.Job) -> None:
+def _show(name: str, job: Job) -> None:
     if job.ended.is_set():
         st.rerun()
     doing = "Stopping" if job.cancel.is_set() else text.literal(job.message)

@@ -65,12 +65,11 @@ def need_result() -> Fit:
         if jobs.running("fit"):
             st.stop()
         empty_state("Nothing has been fitted yet.", "fit", "Go to the fit")
-    if visit().stale and not jobs.running("fit"):
-        text.notice(
-            "warning",
-            "These results are out of date: the table or the settings have changed since this fit "
-            f"of “{visit().result_name}”.",
-        )
+    earlier = f"These results are out of date: they are from the fit of “{visit().result_name}”"
+    if jobs.running("fit"):
+        text.notice("warning", f"{earlier}, and a new fit is running.")
+    elif visit().stale:
+        text.notice("warning", f"{earlier}, and the table or the settings have changed since.")
         go_to("fit", "Fit again", primary=False)
     return result
 

@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.browser import ROOT, launch_chromium, server
-from pages.session.state import Visit
+from pages.session.project import Project
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +23,7 @@ def turn_to():
 
 @pytest.fixture
 def open_app(tmp_path, monkeypatch, turn_to):
-    """open_app("results", result=...) runs a page for a visitor who has these `Visit` fields."""
+    """open_app("results", result=...) runs a page for a visitor who has these `Project` fields."""
     monkeypatch.setenv("OTR_MODELS", str(tmp_path / "models"))
     # AppTest leaves its script as __main__, which processes that later tests spawn would run.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
@@ -34,7 +34,7 @@ def open_app(tmp_path, monkeypatch, turn_to):
             settings = msgspec.to_builtins(study.spec)
             fields = {"table": study.table, "settings": settings, "rule": result.rule} | fields
         app = AppTest.from_string("import app; app.main()", default_timeout=120)
-        app.session_state["visit"] = Visit(**fields)
+        app.session_state["visit"] = Project(**fields)
         app.run()
         return app if page == "data" else turn_to(app, page)
 
@@ -50,7 +50,9 @@ def words():
         prose = [
             e.value for kind in ("title", "subheader", "markdown", "caption") for e in app.get(kind)
         ]
-        marked_up = [e.proto.body for e in app.get("html") if "<style" not in e.proto.body]
+        marked_up = [
+            e.proto.body for e in app.get("html") if not re.match("<(style|script)", e.proto.body)
+        ]
         return "\n".join(prose + [unescape(re.sub("<[^>]+>", " ", body)) for body in marked_up])
 
     return of
@@ -62,6 +64,15 @@ def serve(tmp_path):
     (tmp_path / "models").mkdir(exist_ok=True)
     with ExitStack() as servers:
         yield lambda *flags, **how: servers.enter_context(server(tmp_path, *flags, **how))
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory):
+    """For tests that need no server of their own: its address and its library."""
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "models").mkdir()
+    with server(folder) as address:
+        yield address, folder / "models"
 
 
 @pytest.fixture(scope="module")

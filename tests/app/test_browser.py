@@ -12,7 +12,7 @@ import app
 from benchmarks.browser import STREAMLIT_RUN, Driver
 from otr_core.analysis.fitting import run
 from otr_core.tables.examples import EXAMPLES
-from pages.session.jobs import UNEXPECTED
+from pages.session.job import UNEXPECTED
 from tests.app.provider import mock_provider
 
 COVARIATE = "![dose](http://image.invalid/a.png) **mg**"
@@ -75,6 +75,7 @@ def test_from_an_upload_to_a_reopened_rule(serve, browser_page, tmp_path, tmp_pa
     settings = json.loads(user.download("Save these settings", mine / "settings.json").read_text())
     assert (settings["outcome"], settings["method"]) == (OUTCOME, "q")
 
+    page.context.clear_cookies()
     page.goto(f"{address}/results")  # a new visitor, who has nothing of the first one's
     user.sees("There is no table yet")
     user.go("Recommend")

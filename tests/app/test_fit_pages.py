@@ -46,7 +46,7 @@ def summary_of(app):
 
 
 def finish(app):
-    for job in list(app.session_state["jobs"].values()):
+    for job in list(app.session_state["visit"].jobs.values()):
         assert job.ended.wait(240)
     return app.run()
 

@@ -43,7 +43,7 @@ def test_an_experiment_on_ones_own_table(open_app, words):
     labelled(app.multiselect, "Methods").set_value(["q"])
     labelled(app.number_input, "Data sets").set_value(2).run()
     labelled(app.button, "Run 4 fits").click().run()
-    for job in list(app.session_state["jobs"].values()):
+    for job in list(app.session_state["visit"].jobs.values()):
         assert job.ended.wait(60)
     assert "Is the difference real?" in words(app.run())
     assert list(app.dataframe[0].value.Group) == ["larger", "smaller", "Gap (worst ÷ best group)"]

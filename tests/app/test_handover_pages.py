@@ -32,7 +32,7 @@ def upload(app, label, table):
 
 def checked(app):
     labelled(app.button, "Check the rule").click().run()
-    for job in list(app.session_state["jobs"].values()):
+    for job in list(app.session_state["visit"].jobs.values()):
         assert job.ended.wait(60)
     return app.run()
 
@@ -41,9 +41,9 @@ def test_the_desk_advises_from_the_library(open_app, words, library, turn_to):
     app = open_app("recommend")
     assert app.selectbox[0].options == ["broken", "by age"]
     assert "Recommended" not in words(app.selectbox[0].select("by age").run())
-    assert "If age were" in words(labelled(app.number_input, "age").set_value(70.0).run())
+    assert "If age were" in words(labelled(app.text_input, "age").set_value("70").run())
     turn_to(turn_to(app, "download"), "recommend")
-    assert labelled(app.number_input, "age").value == 70 and "Left blank: score" in words(app)
+    assert labelled(app.text_input, "age").value == "70" and "Left blank: score" in words(app)
     assert "Recommended" not in words(labelled(app.button, "Next person").click().run())
 
     labelled(app.button, "Try a typical one").click().run()
@@ -55,9 +55,9 @@ def test_a_decision_asks_only_for_what_is_known_by_then(open_app):
     example = EXAMPLES["two_stages"]
     rule = run(example.table().head(300), example.spec.changed(method="q", evaluate=False)).rule
     app = open_app("recommend", rule=rule, rule_name="two")
-    assert [field.label for field in app.number_input] == ["X1", "X2", "X3", "X4", "X5"]
-    app.number_input[0].set_value(0.5).run().radio[0].set_value(2).run()
-    assert app.number_input[0].value == 0.5 and app.number_input[-1].label == "interim"
+    assert [field.label for field in app.text_input] == ["X1", "X2", "X3", "X4", "X5"]
+    app.text_input[0].set_value("0.5").run().radio[0].set_value(2).run()
+    assert app.text_input[0].value == "0.5" and app.text_input[-1].label == "interim"
     assert labelled(app.selectbox, "first").options == list(rule.stage(1).arms)
 
 
