@@ -7,6 +7,7 @@ from starlette.middleware import Middleware
 
 from otr_core.basics.errors import InputError
 from otr_core.hosting import desk_only
+from pages.forms import project_menu
 from pages.server import guard, resuming, warm_up
 from pages.server.start import lifespan
 from pages.session.job import UNEXPECTED
@@ -55,6 +56,7 @@ def main() -> None:
     resuming.resume()
     if page.url_path:  # the first page needs none of them
         warm_up.wait_for_libraries()
+    project_menu.save_and_close()
     try:
         page.run()
     except InputError as error:

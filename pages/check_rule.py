@@ -18,6 +18,7 @@ from otr_core.report.sentences import verdict_tone
 from otr_core.rules.conditions import in_words
 from otr_core.rules.rule import Rule
 from pages.forms.conditions import condition_form
+from pages.forms.lasting import lasting
 from pages.forms.new_files import prepared_upload
 from pages.forms.questions import checked_study, take_answer
 from pages.forms.rule_choice import need_rule
@@ -44,7 +45,12 @@ def saved_rule() -> Request:
             "from, under the same names."
         )
         st.stop()
-    randomized = st.checkbox("In these new cases, the arms were assigned at random")
+    randomized = lasting(
+        st.checkbox,
+        "In these new cases, the arms were assigned at random",
+        key=f"randomized {id(cases.frame)}",
+        initial=False,
+    )
     answered: dict[str, Any] = visit().remember("answers to check", cases.frame, id(rule), dict)
     settings = answered | {"propensity": "randomized" if randomized else None}
     spec = question_for(rule, cases.frame, **settings)

@@ -4,10 +4,11 @@ import streamlit as st
 
 from otr_core.hosting import sign_in
 from otr_core.tables.examples import EXAMPLES, Example
-from pages.forms import upload
+from pages.forms import project_menu, upload
 from pages.forms.files import files_uploader
 from pages.forms.reading import described, reading_view
 from pages.forms.steps import is_called_for, steps_form
+from pages.server import warm_up
 from pages.session.state import visit
 from pages.session.uploads import CASES, MORE_CASES, Upload
 from pages.views import text, widgets
@@ -63,9 +64,13 @@ st.caption(
     f":material/lock: Your table stays in the memory of {where}. It is sent nowhere else, and "
     "never written to disk."
 )
+had_table = visit().table is not None
 visit().use_uploads()
+if not had_table and visit().table is not None:
+    project_menu.save_and_close()  # the sidebar was drawn before there was anything to save
 
 if (table := visit().table) is None:
+    project_menu.open_saved(warm_up.wait_for_libraries)
     st.subheader("Or try an example", anchor=False)
     show_examples()
     st.stop()
@@ -93,5 +98,6 @@ if problems := [problem for problem in described(table).problem if problem]:
     with warnings:
         remedy = "This matters only for columns that you use. Correct them in the second tab below."
         text.notice("warning", *problems[:3], remedy)
+project_menu.open_saved(warm_up.wait_for_libraries)
 with st.expander("Open an example instead"):
     show_examples()

@@ -22,8 +22,11 @@ from otr_core.report.sentences import tone, verdict_sentences
 from otr_core.rules.advice import beside
 from otr_core.rules.allocation import Allocation
 from otr_core.rules.drift import drift
+from otr_core.rules.library import file_stem
+from otr_core.rules.offer import Offer
 from otr_core.rules.rule import Rule
 from otr_core.tables.terms import newest_term
+from pages.forms.lasting import lasting
 from pages.forms.new_files import cohort_upload
 from pages.forms.offer import ask_offer
 from pages.forms.person import ask_person
@@ -32,6 +35,8 @@ from pages.session.state import visit
 from pages.views import text, widgets
 
 MOST_LISTED = 20_000
+LONGEST_NAME = 200
+OWN_TERM = "own term"
 PRINT = """<button class="otr-print">Print this advice</button>
 <script>document.querySelector(".otr-print").onclick = () => window.print()</script>"""
 
@@ -64,7 +69,8 @@ def own_newest_term() -> Table | None:
     term, table = visit().remember(
         "newest", result, None, lambda: newest_term(study.whole, study.spec)
     )
-    return table if st.toggle(text.literal(f"Advise the people of {term} in this study")) else None
+    label = text.literal(f"Advise the people of {term} in this study")
+    return table if lasting(st.toggle, label, key=OWN_TERM, initial=False) else None
 
 
 def deans_page(rule: Rule, found: Allocation) -> None:
@@ -93,17 +99,29 @@ def cohort(rule: Rule, stage: int) -> None:
     )
     if (offer := ask_offer(rule, stage, people)) is None:
         advice = remember("cohort", people, key, lambda: with_calls(rule, people, stage))
-        show_list(rule, table, advice)
+        show_list(rule, table, advice, list_name(None))
         return
     found = remember("seats", people, (key, offer), lambda: rule.allocation(people, offer, stage))
     if st.toggle("Show the dean's page"):
         deans_page(rule, found)
     else:
         text.say(seats_sentence(found.seating))
-        show_list(rule, table, found.table)
+        show_list(rule, table, found.table, list_name(offer))
 
 
-def show_list(rule: Rule, table: Table, advice: pd.DataFrame) -> None:
+def list_name(offer: Offer | None) -> str:
+    """Says which rule, people and seats a download was made for."""
+    uploads = [visit().uploads.get("cohort"), *visit().upload_sets.get("cohort", {}).values()]
+    given = [] if st.session_state.get(OWN_TERM) else filter(None, uploads)
+    people = next((Path(upload.name).stem for upload in given), "the newest term")
+    seats = (
+        [f"{count} {file_stem(str(arm))}" for arm, count in offer.seats.items()] if offer else []
+    )
+    name = f"advice for {file_stem(people)} by {file_stem(Path(visit().rule_name).stem)}"
+    return f"{name}, seats {', '.join(seats)}"[:LONGEST_NAME] if seats else name
+
+
+def show_list(rule: Rule, table: Table, advice: pd.DataFrame, name: str) -> None:
     text.say(cohort_sentence(advice))
     if remarks := cohort_remarks(table, advice):
         text.notice("warning", *remarks)
@@ -119,13 +137,13 @@ def show_list(rule: Rule, table: Table, advice: pd.DataFrame) -> None:
         widgets.download(
             "Download as CSV",
             lambda: to_csv(beside(table.as_typed(), advice)),
-            "recommendations.csv",
+            f"{name}.csv",
             True,
         )
         widgets.download(
             "Download for Excel",
             lambda: to_xlsx(beside(table.as_typed(keep_numbers=True), advice)),
-            "recommendations.xlsx",
+            f"{name}.xlsx",
         )
 
 

@@ -14,6 +14,7 @@ from otr_core.tables.review import Review
 from otr_core.tables.study import Study
 from pages.forms import roles
 from pages.forms.form import Form
+from pages.forms.labels import ask_labels
 from pages.forms.questions import checked_study, take_answer
 from pages.forms.reading import ask_corrections, described
 from pages.forms.refinements import ask_refinements
@@ -25,12 +26,20 @@ ASKED_ELSEWHERE = ["kinds", "recode", "method", "options", "compare", "folds", "
 ASKED_ELSEWHERE += ["prepare", "timing"]
 
 
+def read_settings(data: bytes) -> Spec:
+    try:
+        msgspec.json.decode(data.decode("utf-8-sig"), type=dict)
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        raise InputError("This is not a settings file of OTR Advisor, or it is damaged.") from None
+    return Spec.from_json(data)
+
+
 def restore() -> None:
     """Settings that do not suit the table are refused whole, so that none is silently lost."""
     if (file := st.session_state["settings file"]) is None:
         return
     try:
-        spec = Spec.from_json(file.getvalue())
+        spec = read_settings(file.getvalue())
         table = visit().bench().with_steps(spec.prepare).worked.table.frame
         with suppress(OpenQuestions):  # they are asked below
             build_study(table, spec)
@@ -58,6 +67,7 @@ def ask(table: pd.DataFrame) -> None:
     with boxes[2]:
         roles.ask_covariates(form, columns, stages)
     ask_refinements(form, stages)
+    ask_labels(form, stages)
     for stage in stages:
         if len(stage["treatment"]) == 1:
             stage["treatment"] = stage["treatment"][0]

@@ -76,6 +76,7 @@ class Spec(Settings, frozen=True, kw_only=True):
     where: tuple[Condition, ...] = ()
     kinds: dict[str, str] = {}
     recode: dict[str, dict[str, Label | None]] = {}
+    labels: dict[str, str] = {}
     costs: dict[str, float] = {}
     capacity: dict[str, Annotated[float, Meta(ge=0, le=1)]] = {}
     forbid: tuple[Ban, ...] = ()

@@ -81,7 +81,9 @@ def _edit(key: str, row: dict[str, Any], table: pd.DataFrame, names: Sequence[st
     row["column"] = name
     if name is None:
         return
-    key, labels = f"{key} {name}", column_labels(table, name)
+    key, replaced = f"{key} {name}", visit().settings.get("recode", {}).get(name, {})
+    now = [*(replaced.get(label, label) for label in column_labels(table, name)), replaced.get("")]
+    labels = list(dict.fromkeys(str(label) for label in now if label is not None))
     inferred = visit().remember(f"kind of {name}", table, None, lambda: infer_kind(table[name]))
     kind = visit().settings.get("kinds", {}).get(name, inferred)
     tests = list(TESTS)[: 2 if kind == "category" else None]

@@ -13,7 +13,6 @@ from pages.forms.form import Form
 from pages.views import text
 
 FEATURED = ("auto", "tree", "q")
-ANOTHER = "Another method"
 TESTING = {
     "folds": ("Folds", "People are tested in this many blocks, each by a rule from earlier ones."),
     "seed": ("Random seed", "The same table, settings and seed give the same result."),
@@ -26,29 +25,46 @@ def title(name: str) -> str:
 
 
 def ask_method(form: Form, spec: Spec) -> None:
-    others = [name for name in METHODS if name not in FEATURED]
-    name = st.radio(
+    usable = [name for name in METHODS if name == spec.method or _is_installed(METHODS[name])]
+    others = [name for name in usable if name not in FEATURED]
+    other_key = form.key("other method", spec.method if spec.method in others else None)
+    featured = st.radio(
         "Method",
-        [*FEATURED, ANOTHER],
+        FEATURED,
+        None,
         format_func=title,
-        captions=[*(METHODS[name].description for name in FEATURED), "For specialists."],
-        key=form.key("method", spec.method if spec.method in FEATURED else ANOTHER),
+        captions=[METHODS[name].description for name in FEATURED],
+        key=form.key("method", spec.method if spec.method in FEATURED else None),
+        on_change=st.session_state.update,
+        args=({other_key: None},),
     )
-    if name == ANOTHER:
-        key = form.key("other method", spec.method if spec.method in others else others[0])
-        name = st.selectbox("Which method?", others, format_func=title, key=key)
-        st.caption(METHODS[name].description)
-    if (unavailable := METHODS[name].unavailable) and (reason := unavailable()):
-        text.notice("warning", reason)
-    form.new["method"] = name
-    with st.expander("Advanced settings", icon=":material/tune:"):
+
+    def leave_featured() -> None:
+        st.session_state[form.place("method")] = None if st.session_state[other_key] else "auto"
+
+    is_open = st.session_state[form.key("open advanced", spec.method in others)]
+    with st.expander("Other methods and advanced settings", is_open, icon=":material/tune:"):
+        other = st.selectbox(
+            "Another method",
+            others,
+            None,
+            format_func=title,
+            key=other_key,
+            on_change=leave_featured,
+            placeholder="None: the one chosen above",
+        )
+        name = form.new["method"] = other or featured or "auto"
+        if other:
+            st.caption(METHODS[name].description)
+        if (unavailable := METHODS[name].unavailable) and (reason := unavailable()):
+            text.notice("warning", reason)
         form.new["options"] = _options(
             form, METHODS[name], spec.options if name == spec.method else {}
         )
         st.divider()
         form.new["compare"] = st.multiselect(
             "Compare with other methods",
-            [other for other in METHODS if other != name],
+            [one for one in METHODS if one != name and (one in usable or one in spec.compare)],
             format_func=title,
             key=form.key("compare", [other for other in spec.compare if other in METHODS]),
             select_all=False,
@@ -60,6 +76,10 @@ def ask_method(form: Form, spec: Spec) -> None:
             for setting, (label, why) in TESTING.items():
                 key = form.key(setting, getattr(spec, setting))
                 form.new[setting] = _widget(fields[setting].type, label, why, key)
+
+
+def _is_installed(method: Method) -> bool:
+    return not (method.unavailable and method.unavailable())
 
 
 def _fields(struct: type) -> tuple[inspect.Field, ...]:

@@ -11,6 +11,7 @@ from otr_core.rules.programs import Programs
 from otr_core.rules.rule import Rule
 from otr_core.rules.seats import groups_of, with_capacity
 from otr_core.tables.groups import MOST_GROUPS
+from pages.forms.lasting import lasting
 from pages.session.state import visit
 from pages.views import text
 
@@ -31,7 +32,12 @@ def ask_offer(rule: Rule, stage: int, people: pd.DataFrame) -> Offer | None:
         hints = {name: f"{count:,}, by its capacity" for name, count in usual.items()}
         seats = _numbers("Seats in {}", names, f"seats {key}", hints, "No limit", min_value=0)
         terms = _groups(people, key)
-        if st.toggle("A budget, a lottery, or fewer programs per person", key=f"more {key}"):
+        if lasting(
+            st.toggle,
+            "A budget, a lottery, or fewer programs per person",
+            initial=False,
+            key=f"more {key}",
+        ):
             terms |= _further(names, bool(programs.names), key)
     is_limited = seats or usual or terms.get("budget") is not None or terms.get("most_programs")
     return Offer(dict(usual) | seats, **terms) if is_limited else None
@@ -44,7 +50,8 @@ def _numbers(
     for place, name in enumerate(names):
         if place % ACROSS == 0:
             row = st.columns(ACROSS, vertical_alignment="bottom")
-        given[name] = row[place % ACROSS].number_input(
+        given[name] = lasting(
+            row[place % ACROSS].number_input,
             text.literal(label.format(name)),
             value=None,
             key=f"{key} {name}",
@@ -60,9 +67,13 @@ def _groups(people: pd.DataFrame, key: str) -> dict[str, Any]:
 
     columns = visit().remember("seat groups", people, None, few_valued)
     left, right = st.columns(2, vertical_alignment="bottom")
-    group = left.selectbox("Show the seats by", columns, None, key=f"by {key}", placeholder="None")
+    group = lasting(
+        left.selectbox, "Show the seats by", columns, None, key=f"by {key}", placeholder="None"
+    )
     groups = groups_of(people, Offer(group=group))
-    if groups is None or not right.toggle("Keep a share for a group", key=f"fair {key}"):
+    if groups is None or not lasting(
+        right.toggle, "Keep a share for a group", initial=False, key=f"fair {key}"
+    ):
         return {"group": group}
     st.caption("The smallest share of each program's seats, in percent:")
     percent = _numbers(
@@ -81,17 +92,21 @@ def _further(names: Sequence[str], has_programs: bool, key: str) -> dict[str, An
     money = _numbers("Money per seat in {}", names, f"money {key}", {}, "0", min_value=0.0)
     row = st.columns(ACROSS, vertical_alignment="bottom")
     unlimited: dict[str, Any] = {"value": None, "placeholder": "No limit"}
-    budget = row[0].number_input("Budget", 0.0, key=f"budget {key}", **unlimited)
-    lottery = row[1].number_input(
+    budget = lasting(row[0].number_input, "Budget", 0.0, key=f"budget {key}", **unlimited)
+    lottery = lasting(
+        row[1].number_input,
         "Seats by lottery, in percent",
         0,
         100,
         key=f"lottery {key}",
+        initial=0,
         help="It costs some benefit now, and shows next term what the programs really do.",
     )
-    seed = row[2].number_input("The lottery's seed", 0, key=f"seed {key}")
+    seed = lasting(row[2].number_input, "The lottery's seed", 0, key=f"seed {key}", initial=0)
     terms = {"money": money, "budget": budget, "lottery": lottery / 100, "seed": seed}
     if has_programs:
         label = "Most programs per person"
-        terms["most_programs"] = row[3].number_input(label, 1, key=f"most {key}", **unlimited)
+        terms["most_programs"] = lasting(
+            row[3].number_input, label, 1, key=f"most {key}", **unlimited
+        )
     return terms

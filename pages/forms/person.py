@@ -42,10 +42,11 @@ def ask_person(rule: Rule, inputs: list[Input]) -> dict[str, object] | None:
         icon = ":material/person_add:"
         st.button("Next person", on_click=desk.start_over, args=([],), icon=icon, size="small")
         st.button("Try a typical one", on_click=desk.start_over, args=(inputs,), size="small")
+    labels = rule.question.labels if rule.question else {}
     values: dict[str, object] = {}
     places: list[DeltaGenerator] = []
     for column in inputs:
-        label = column.name
+        label = f"{labels[column.name]} ({column.name})" if column.name in labels else column.name
         wide = len(inputs) <= 4 or max(map(len, [label, *column.levels])) > NARROW_LABEL
         if wide or not places:
             places = list(st.columns(1 if wide else 2, vertical_alignment="bottom"))

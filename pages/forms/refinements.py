@@ -19,6 +19,7 @@ from otr_core.tables.treatment import read_arms
 from pages.forms.conditions import condition_form, is_finished, remove
 from pages.forms.form import Form
 from pages.forms.further import ask_further
+from pages.forms.numbers import typed_chance
 from pages.forms.roles import Stage, of_decision
 from pages.session.state import visit
 from pages.views import text
@@ -187,12 +188,14 @@ def _chances(form: Form, arms: list[str], known: dict[str, Any], of: str) -> dic
             None,
             key=form.key(f"chance {of} {arm}", initial),
             accept_new_options=True,
-            placeholder="Type a number such as 0.5, or choose a column",
+            placeholder="Type 0.5, 1/3 or 33%, or choose a column",
         )
         if typed is not None:
-            chances[arm] = typed
-            with suppress(ValueError):
-                chances[arm] = typed if typed in form.names else float(typed)
+            try:
+                chances[arm] = typed if typed in form.names else typed_chance(typed)
+            except InputError as error:
+                text.notice("serious", str(error))
+                form.need(False, f"the chance of {arm}")
     return chances
 
 

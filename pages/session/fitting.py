@@ -4,32 +4,52 @@ import pandas as pd
 
 from otr_core.analysis.fit import Fit
 from otr_core.analysis.fitting import run
+from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
 from otr_core.evidence.drivers import benefit_drivers
 from otr_core.report.diagnostics import Diagnosis, diagnose
 from otr_core.report.figures import diagnostics, gallery, value
 from otr_core.report.figures.theme import Exhibit
+from otr_core.rules.rule import Rule
 from pages.session.job import Progress
 from pages.session.project import Project
 
 FITTING_SHARE = 0.9  # of the progress bar
 
 
-def start_fit(visit: Project, table: pd.DataFrame, spec: Spec) -> None:
+def start_fit(visit: Project, table: pd.DataFrame, spec: Spec, is_reopening: bool = False) -> None:
     """The project changes only once the fit has succeeded. Then it takes `spec` as its settings,
     unless the user has changed them meanwhile."""
     name, before = visit.table_name, visit.spec
+    saved = visit.rule if is_reopening else None
 
     def work(progress: Progress) -> None:
         result = run(
             table, spec, lambda done, step: progress(FITTING_SHARE * done, step), visit.result
         )
         _prepare(visit, result, progress)
-        if spec != before and visit.spec == before and visit.table is table:
+        progress(1, "Done")  # the last chance to cancel
+        if not is_reopening and spec != before == visit.spec and visit.table is table:
             visit.load_spec(spec)
         visit.keep(result, name)
+        if saved and not _advises_alike(saved, result):
+            visit.rule, visit.rule_name = saved, f"{name} (as saved)"
+            raise InputError(
+                "Worked out again, these results give some people other advice than when the "
+                "project was saved. The saved rule stays in use on the Recommend page."
+            )
 
     visit.start("fit", work)
+
+
+def _advises_alike(saved: Rule, result: Fit) -> bool:
+    """Another release, or other libraries, may learn another rule from the same table."""
+    if [s.encoder.names for s in saved.stages] != [s.encoder.names for s in result.rule.stages]:
+        return False
+    return all(
+        (saved.stage(stage).decide(result.people(stage)).arm == decided.arm).all()
+        for stage, decided in enumerate(result.decisions, 1)
+    )
 
 
 def _prepare(visit: Project, result: Fit, progress: Progress) -> None:

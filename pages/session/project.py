@@ -158,6 +158,11 @@ class Project:
     def is_running(self, name: str) -> bool:
         return name in self.jobs and not self.jobs[name].ended.is_set()
 
+    def become(self, other: Project) -> None:
+        """Drop everything, and hold what `other` holds."""
+        self.cancel_work()
+        vars(self).update(vars(other))
+
     def cancel_work(self) -> None:
         for job in list(self.jobs.values()):
             job.cancel.set()

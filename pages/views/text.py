@@ -13,6 +13,7 @@ import pandas as pd
 import streamlit as st
 
 from otr_core.findings import Finding
+from pages.views.setting_names import in_screen_words
 
 Tone = Literal["good", "info", "warning", "serious"]
 
@@ -49,7 +50,8 @@ def notice(tone: Tone, *paragraphs: str, title: str = "") -> None:
     """A coloured box. With a title it is large enough to lead a page."""
     head = f"<h2>{escape(title)}</h2>" if title else ""
     role = "alert" if tone == "serious" else "status"
-    st.html(f'<div class="otr-notice {tone}" role="{role}">{head}{_paragraphs(paragraphs)}</div>')
+    body = _paragraphs(map(in_screen_words, paragraphs))
+    st.html(f'<div class="otr-notice {tone}" role="{role}">{head}{body}</div>')
 
 
 def answer(question: str, headline: str, tone: Tone, sentences: Iterable[str]) -> None:

@@ -138,16 +138,26 @@ def test_a_shared_desk_admits_only_those_on_its_list(serve, browser_page, tmp_pa
     page, user = browser_page, Driver(browser_page)
     address = serve("--desk-only", "--port", str(port))
 
+    def refused_files():
+        """Whether a download, and an upload, are turned away for lack of a sign-in."""
+        return page.evaluate(
+            """Promise.all([fetch("media/a.csv"), fetch("_stcore/upload_file/a/b", {method: "PUT"})]
+                .map(async asked => (await (await asked).text()).startsWith("Sign in first")))"""
+        )
+
     page.goto(address)
+    assert refused_files() == [True, True]
     provider.email = "stranger@example.org"
     user.click("Sign in")
     user.sees("may not use this server")
     expect(page.get_by_role("combobox")).to_have_count(0)
+    assert refused_files() == [True, True]
     user.click("Sign out")
     provider.email = "advisor@example.org"
     user.click("Sign in")
     user.choose("Rule", "dosing")
     user.sees("Enter the person's values")
+    assert refused_files() == [False, False]
     expect(page.get_by_role("link", name="Data")).to_have_count(0)
     page.goto(f"{address}/download")
     expect(page.get_by_role("heading", name="Recommend", level=1)).to_be_attached()

@@ -44,8 +44,10 @@ def test_the_desk_acts_on_what_was_typed(shared_server, user, tmp_path):
     user.tick("Limit the seats")
     user.enter("Seats in b", 50)
     user.type("Seats in b", 25)
-    listed = pd.read_csv(user.download("Download as CSV", tmp_path / "list.csv"))
-    assert (listed.recommended == "b").sum() == 25
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Download as CSV").click()
+    assert (pd.read_csv(started.value.path()).recommended == "b").sum() == 25
+    assert started.value.suggested_filename == "advice for autumn by desk, seats 25 b.csv"
 
     user.click("One person", "tab")
     user.click("A cohort", "tab")
@@ -69,15 +71,15 @@ def test_the_mapping_keeps_what_was_typed(user, tmp_path):
     assert saved_settings(user, tmp_path)["horizon"] == 36
 
     user.tick("Correct a column's kind or values")
-    user.choose("Correct a column", "treatment")
-    user.page.get_by_label("Replace these values").click()
+    user.choose("Correct a column", "stage")
+    page.get_by_label("Replace these values").click()
     page.get_by_role("option").first.click()
     page.keyboard.press("Escape")
-    user.type("becomes", "renamed arm")
+    user.type("becomes", "early")
     page.get_by_role("button", name="Next: fit").click()
     user.sees("Fit the rule")
     user.go("Variables")
-    assert list(saved_settings(user, tmp_path)["recode"]["treatment"].values()) == ["renamed arm"]
+    assert list(saved_settings(user, tmp_path)["recode"]["stage"].values()) == ["early"]
 
 
 def test_a_new_file_keeps_the_mapping_and_enter_takes_one_column(user, tmp_path):

@@ -3,7 +3,7 @@ from tests import exportable
 
 
 def downloads(app):
-    return [button.proto.label for button in app.get("download_button")]
+    return [button.proto.label for button in app.main.get("download_button")]
 
 
 def test_the_short_tree_is_a_choice_and_the_way_out_of_too_long_sql(open_app, words, monkeypatch):

@@ -47,4 +47,6 @@ def test_an_experiment_on_ones_own_table(open_app, words):
         assert job.ended.wait(60)
     assert "Is the difference real?" in words(app.run())
     assert list(app.dataframe[0].value.Group) == ["larger", "smaller", "Gap (worst ÷ best group)"]
-    assert len(app.get("download_button")) == 2
+    assert len(app.main.get("download_button")) == 2
+    assert "out of date" not in words(app)
+    assert "out of date" in words(labelled(app.number_input, "Data sets").set_value(3).run())

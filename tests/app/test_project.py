@@ -1,0 +1,112 @@
+"""A project outlasts a refresh, for its own visitor alone, and can be saved and reopened."""
+
+import json
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import Driver
+from otr_core.basics.errors import InputError
+from otr_core.basics.spec import Spec
+from pages.session import project_file
+from pages.session.fitting import start_fit
+from pages.session.project import Project
+from pages.session.uploads import CASES, Upload
+from pages.session.visitors import KEPT_SECONDS, Visitor, Visitors
+from tests.studies import fit, trial
+
+VERSION_1 = Path(__file__).with_name("formats") / "version-1.otrproject"  # never regenerated
+ANN, BEN = Visitor("one browser", "ann@example.org"), Visitor("one browser", "ben@example.org")
+
+
+def refitted(project, spec):
+    start_fit(project, project.table, spec, is_reopening=True)
+    assert project.jobs["fit"].ended.wait(240)
+    return project.jobs["fit"]
+
+
+def test_a_refresh_resumes_for_one_browser_and_a_saved_project_reopens(
+    shared_server, browser, browser_page, tmp_path
+):
+    page, user = browser_page, Driver(browser_page)
+    page.goto(shared_server[0])
+    user.click("One confounder")
+    user.click("Skip to the fit")
+    page.get_by_role("button", name="Fit the rule").click()
+    user.sees("Cancel")
+    page.reload()
+    user.sees("Personalizing helps")
+    said = page.locator(".otr-answer").all_inner_texts()
+    saved, address = user.download("Save project", tmp_path / "saved.otrproject"), page.url
+    page.goto("about:blank")  # the project is now free to be resumed
+
+    with browser.new_context() as another:
+        stranger = Driver(another.new_page())
+        stranger.page.goto(address)
+        stranger.sees("There is no table yet")
+        stranger.click("Choose the data")
+        stranger.tick("Open a saved project")
+        stranger.page.locator("input[type=file]").last.set_input_files(saved)
+        stranger.sees("Personalizing helps")
+        expect(stranger.page.locator(".otr-answer")).to_have_text(said, use_inner_text=True)
+        expect(stranger.page.get_by_text("out of date")).to_have_count(0)
+        stranger.click("Close project")
+        stranger.click("Close it")
+        stranger.sees("There is no table yet")
+
+
+def test_only_a_project_that_its_own_visitor_left_is_resumed():
+    connected, now = {"first", "second"}, [0.0]
+    visitors = Visitors(connected.__contains__, lambda: now[0])
+    first, second = (visitors.project_for(ANN, tab) for tab in ("first", "second"))
+    assert first is not second
+    connected.remove("first")
+    assert visitors.project_for(BEN, "third") is not first
+    assert visitors.project_for(ANN._replace(browser="another"), "fourth") is not first
+    assert visitors.project_for(ANN, "refreshed") is first
+
+    now[0] += KEPT_SECONDS + 1
+    visitors.close_abandoned()
+    assert visitors.project_for(ANN, "much later") not in (first, second)
+    assert visitors.project_for(ANN, "second") is second
+
+
+def test_a_project_of_version_1_reopens_with_its_results():
+    project = Project()
+    fitted = project_file.open_into(project, VERSION_1.read_bytes())
+    assert (project.table_name, project.table.shape) == ("trial.csv", (300, 4))
+    assert list(project.rule.recommend(project.table.head(2).assign(age=[25, 75])).recommended) == [
+        "a",
+        "b",
+    ]
+    refitted(project, fitted)
+    assert project.result.rule.verdict.verdict == "personalize" and not project.stale
+
+
+def test_results_that_come_out_otherwise_leave_the_saved_rule_in_use():
+    project, spec = Project(), fit(trial()).study.spec
+    project.uploads[CASES] = Upload("trial.csv", trial().to_csv(index=False).encode())
+    project.uploads[CASES].read()
+    project.use_uploads()
+    project.load_spec(spec)
+    assert refitted(project, spec).succeeded
+    saved = json.loads(project_file.to_bytes(project))
+    assert "holds the people's records" in saved["notice"]
+
+    project_file.open_into(project, json.dumps(saved).encode())
+    rule = project.rule
+    job = refitted(project, Spec.from_json(saved["fitted"], better="lower"))
+    assert "other advice" in job.failure and project.rule is rule
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [({"version": 2}, "newer release"), ({"files": {}}, "not a project"), ({"rule": 5}, "damaged")],
+)
+def test_a_refused_project_changes_nothing(change, reason):
+    project = Project(table=(table := trial()))
+    data = json.dumps(json.loads(VERSION_1.read_bytes()) | change).encode()
+    with pytest.raises(InputError, match=reason):
+        project_file.open_into(project, data)
+    assert project.table is table
