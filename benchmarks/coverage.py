@@ -107,7 +107,6 @@ def lalonde(path: str) -> None:
             table,
             **named,
             covariates=LALONDE,
-            repeats="different_people",
             method="q",
             folds=2,
             seed=seed,

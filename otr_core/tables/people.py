@@ -20,6 +20,7 @@ MOST_PAIRS = 2_000
 MOST_ROWS_EACH = 12  # on average; larger groups are sites unless every covariate is theirs
 FEWEST_PEOPLE = 10
 FEWEST_RUNS = 30
+HEAP = 20
 CHANCE = 1e-4
 
 Pairs = tuple[Ints, Ints]
@@ -74,6 +75,12 @@ class Column:
     @cached_property
     def tie_chance(self) -> float:
         return float((self.shares**2).sum()) if len(self.shares) else 1.0
+
+    @property
+    def in_heap(self) -> Bools:
+        """The rows whose value is far commoner than the column's usual one."""
+        counts = np.bincount(self.codes + 1)
+        return (counts > HEAP * np.median(counts[counts > 0]))[self.codes + 1]
 
     def agreement(self, among: Pairs) -> tuple[float, int]:
         """The share of the pairs that agree, and how many pairs have no blank."""
@@ -199,7 +206,10 @@ class Search:
         """Without an ID: rows that agree in more than chance allows."""
         varied = sorted(self.covariates, key=lambda column: column.tie_chance)
         for columns in filter(None, (varied, [*self.outcomes, *varied])):
-            tied = pairs(_joint([column.codes for column in columns], self.rows))
+            # Strangers share a heap, such as no earnings or the top code, so it is no evidence.
+            in_heap = np.any([column.in_heap for column in varied[:2] or columns], axis=0)
+            joint = _joint([column.codes for column in columns], self.rows)
+            tied = pairs(np.where(in_heap, -1, joint))
             expected = _expected_ties(columns)
             if len(tied[0]) < max(3, 5 * expected):
                 continue
@@ -208,7 +218,7 @@ class Search:
             if heaped and expected > 0.01:
                 continue
             arms = self.treatments
-            same_arm = all(c.agreement(tied)[0] >= 0.9 for c in arms)
+            same_arm = all(c.agreement(tied)[0] >= max(0.9, (1 + c.tie_chance) / 2) for c in arms)
             if same_arm and len(tied[0]) >= self.rows / 100:
                 beyond = arms[0].tie_chance ** len(tied[0]) < CHANCE or expected < 1e-3
             else:  # two fine measurements that tie together, though neither follows the other

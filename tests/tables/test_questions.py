@@ -177,3 +177,13 @@ def test_a_totals_row_of_a_hand_built_table_is_listed():
     positive = TABLE.assign(score=TABLE.score.abs(), y=TABLE.y.abs())
     table = pd.concat([positive[:300], total, positive[300:]], ignore_index=True)
     assert otr_core.review(table, **QUESTION).rows.row.tolist() == [301]
+
+
+def test_heaps_at_zero_and_at_a_top_code_are_not_people():
+    rng, rows = np.random.default_rng(0), 6000
+    earnings = rng.normal(15_000, 10_000, (rows, 1)) + rng.normal(0, 2000, (rows, 2))
+    table = pd.DataFrame(earnings.clip(0, 25_564).round(2), columns=["score", "earlier"])
+    table = table.assign(age=rng.integers(18, 55, rows), y=rng.normal(size=rows))
+    table["arm"] = np.where(rng.random(rows) < 0.02, "b", "a")
+    settings = QUESTION | {"covariates": ["age", "score", "earlier"]}
+    assert otr_core.review(table, **settings).study.units.cluster_count == rows
