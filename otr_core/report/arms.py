@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from otr_core.analysis.fit import Fit
 from otr_core.basics.estimate import Estimate
-from otr_core.evidence.both_scales import had_event
+from otr_core.evidence.both_scales import group_effects, had_event
 from otr_core.evidence.ratios import ratios
 from otr_core.report import disclosure
 from otr_core.report.blocks import Block, Grid, Heading, Paragraph
@@ -14,6 +15,7 @@ from otr_core.report.disclosure import WITHHELD
 from otr_core.report.figures.theme import unit
 from otr_core.report.sections import HARMS
 from otr_core.report.sizes import needed_to_treat, ratio_name, ratio_span, span
+from otr_core.tables.groups import Grouping
 from otr_core.tables.study import Outcome
 
 
@@ -44,6 +46,25 @@ def further_outcomes(result: Fit, shared: bool) -> Iterator[Block]:
             at = scale.value(further.advised)
             said.insert(0, f"Under the advice: {span(at.estimate, at.low, at.high, scale)}.")
         yield Paragraph(" ".join([*said, *(harm.message for harm in further.harms())]))
+
+
+def further_by_group(result: Fit, groups: Grouping, shown: pd.DataFrame) -> Iterator[Block]:
+    """Harm beside benefit, in the rows `shown` of the main outcome's table of these groups."""
+    if not result.further:
+        return
+    tables = [(result.rule.scale, shown)]
+    tables += [(f.scale, group_effects(f.adjustment.whole, groups).table) for f in result.further]
+    header = [f"{scale.name}{', in 100' if unit(scale) == 100 else ''}" for scale, _ in tables]
+    for arm, own in shown.groupby("arm", sort=False):
+        rows = [
+            [group, *(span(at.benefit[row], at.low[row], at.high[row], s) for s, at in tables)]
+            for row, group in own.group.items()
+        ]
+        caption = (
+            f"The benefit of “{arm}” over “{result.reference}” on each outcome, by {groups.name}, "
+            "with 95% intervals. A negative benefit is a harm."
+        )
+        yield Grid([groups.name.capitalize(), *header], rows, caption, widest=4)
 
 
 def _side_by_side(

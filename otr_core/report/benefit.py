@@ -14,6 +14,7 @@ from otr_core.evidence.both_scales import QUARTERS, GroupEffects, had_event
 from otr_core.evidence.ratios import has_ratio
 from otr_core.evidence.subgroups import SMALLEST_GROUP
 from otr_core.evidence.thresholds import net_benefit
+from otr_core.report.arms import further_by_group
 from otr_core.report.blocks import Block, Grid, Heading, Paragraph
 from otr_core.report.disclosure import LEAST_COUNT, WITHHELD, is_small, withheld
 from otr_core.report.figures import benefit as figures
@@ -40,6 +41,7 @@ def by_risk(result: Fit, shared: bool) -> Iterator[Block]:
     yield Paragraph(_risk_model(result))
     yield from _tables(result, found, table)
     yield from _forests(result, table, "baseline risk")
+    yield from further_by_group(result, found.groups, table)
     if not risk.is_chance:
         return
     # A quarter's observed risk is its count of events in disguise.

@@ -34,7 +34,7 @@ PATH = (
         (at.BY_SUBGROUP,),
         "Say which were specified beforehand, and why",
     ),
-    Item("Harms beside benefits", (at.HARMS,), "Harms within each stratum of risk"),
+    Item("Harms beside benefits", (at.HARMS,), "Any harm that the table does not hold"),
     Item("Translation to practice", (at.BY_THRESHOLD,), "The threshold that suits your patients"),
     Item(
         "Modelling the effect itself, and its caveats",

@@ -123,3 +123,10 @@ def test_the_desk_shows_each_outcome_with_its_icons(study):
     assert "to do better" in sheet.both_scales
     filled = sum(count for icons in sheet.icons for count in icons.counts.values())
     assert sheet_html(rule, "", sheet).count("<i class=on>") == filled
+
+
+def test_a_harm_is_set_beside_the_benefit_in_each_quarter_of_risk(study):
+    grids = [block for block in benefit.by_risk(study[1], True) if isinstance(block, Grid)]
+    (beside,) = (grid for grid in grids if "bleed, in 100" in grid.header)
+    assert [row[1] for row in beside.rows] == [row[4] for row in grids[0].rows]
+    assert [float(row[2].split()[0]) for row in beside.rows] == pytest.approx([-20] * 4, abs=10)
