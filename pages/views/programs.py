@@ -21,14 +21,14 @@ from pages.views import text
 def programs_and_terms(result: Fit) -> None:
     if sentences := visit().remember("programs", result, None, lambda: program_sentences(result)):
         text.heading("What each program does")
-        text.aside("Each is added to whatever other programs a person had.")
+        text.aside("The average effect of adding each to whatever other programs a person had.")
         text.bullets(sentences)
     if sentences := term_sentences(result):
         text.heading("The effects by term")
         text.say(*sentences)
     if (table := term_table(result)) is not None:
         text.table(table)
-        text.aside(f"The change in {result.rule.scale.name}, with its 95% interval.")
+        text.aside(f"The change in “{result.rule.scale.name}”, with its 95% interval.")
     if result.evaluation is not None and result.study.spec.period is not None:
         against_rule_in_use(result)
 
