@@ -158,9 +158,8 @@ class DeansPage:
         if offer.budget is not None:
             money = self.seating.programs.summed(offer.money, "money")[self.seating.draw.arm].sum()
             # Rounded, as the exact sum could give a small count of seats away.
-            lines.append(
-                f"The seats take about {round(money / (offer.budget or 1), 1):.0%} of a budget of {plain(offer.budget)}."
-            )
+            used = round(money / (offer.budget or 1), 1)
+            lines.append(f"The seats take about {used:.0%} of a budget of {plain(offer.budget)}.")
         if offer.most_programs is not None:
             lines.append(f"The most programs for one person is {offer.most_programs:.0f}.")
         if offer.least_share:

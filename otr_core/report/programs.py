@@ -25,9 +25,7 @@ def program_sentences(result: Fit) -> list[str]:
     scale, encoder, sentences = evidence.scale, result.rule.stage().encoder, []
     who = evidence.beneficiaries(encoder, result.people(), result.decisions[0].response)
     for name, effect in evidence.effects().items():
-        words = (
-            f"Adding “{name}” changes “{scale.name}” by {with_interval(effect, scale)}."
-        )
+        words = f"Adding “{name}” changes “{scale.name}” by {with_interval(effect, scale)}."
         if (found := who.get(name)) and found.theirs - found.others > 2 * effect.se:
             theirs, others = (amount(v, scale, 2 * effect.se) for v in (found.theirs, found.others))
             words += (
