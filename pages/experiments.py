@@ -125,9 +125,10 @@ with st.container(border=True):
     make, heads_possible, question = ask_study()
 with st.container(border=True):
     design = ask_design(heads_possible)
-asked = question, design
+asked, choices = (question, design), visit().choices
 if st.button(
     f"Run {design.fits:,} fits",
+    key="run experiment",  # the same button whatever the count, so that a click on it is not lost
     type="primary",
     icon=":material/play_arrow:",
     disabled=jobs.running(JOB),
@@ -135,7 +136,7 @@ if st.button(
     jobs.start(JOB, lambda progress: (asked, run_experiment([make(design)], design, progress)))
     st.rerun()
 if job := progress_bar.watch(JOB):
-    visit().choices[JOB] = job.value
-if JOB in visit().choices:
-    answered, found = visit().choices[JOB]
+    choices[JOB] = job.value
+if JOB in choices:
+    answered, found = choices[JOB]
     show(found, answered == asked)

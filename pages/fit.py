@@ -52,5 +52,6 @@ with st.container(horizontal=True):
         st.rerun()
     if up_to_date:
         widgets.go_to("results", "See the results")
-if progress_bar.watch("fit") and not visit().stale:
+project = visit()  # asked first: a pending rerun could take over there, once the job is forgotten
+if progress_bar.watch("fit") and not project.stale:
     widgets.open_page("results")

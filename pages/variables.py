@@ -1,6 +1,7 @@
 """Step 2: the role of each column."""
 
 from contextlib import suppress
+from pathlib import PurePath
 
 import msgspec
 import pandas as pd
@@ -9,6 +10,7 @@ import streamlit as st
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
 from otr_core.findings import Answer, OpenQuestions
+from otr_core.rules.library import file_stem
 from otr_core.tables.mapping import build_study
 from otr_core.tables.review import Review
 from otr_core.tables.study import Study
@@ -104,6 +106,7 @@ spec = Spec.build(**visit().settings)
 question = spec.changed(method=None, options=None, compare=None)
 if (study := checked_study("study", table, question, take_answer)) is not None:
     show_study(study)
+stem = file_stem(PurePath(visit().table_name).stem)
 with st.container(horizontal=True):
     widgets.go_to("fit", "Next: fit", disabled=study is None)
-    widgets.download("Save these settings", spec.to_json, "settings.json")
+    widgets.download("Save these settings", spec.to_json, f"{stem} settings.json")

@@ -151,3 +151,18 @@ def test_a_fit_that_ended_elsewhere_does_not_skip_the_next(user):
     expect(user.page.get_by_role("button", name="Fit the rule")).to_be_enabled()
     user.settle()
     assert user.page.url.endswith("/fit")
+
+
+def test_an_experiment_s_results_say_when_its_design_has_changed(user):
+    user.go("Experiments")
+    user.type("Methods", "")
+    user.page.keyboard.press("Backspace")
+    user.page.keyboard.press("Escape")
+    user.sees("Choose at least one method")
+    user.choose("Methods", "Regression (Q-learning)")
+    user.type("Data sets", 2)
+    user.page.get_by_role("button", name="fits").click()
+    user.sees("Every fit's errors")
+    expect(user.page.get_by_text("out of date")).to_have_count(0)
+    user.enter("Data sets", 3)
+    user.sees("the design has changed")
