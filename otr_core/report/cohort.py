@@ -84,7 +84,7 @@ def cohort_list(rule: Rule, people: pd.DataFrame, advised: pd.DataFrame) -> pd.D
     shown = shown.round({"chance": 3})
     shown.columns = [
         TITLES.get(name, (name[0].upper() + name[1:]).replace("Waiting_place:", "In line for"))
-        + " (in 100)" * (name in amounts and factor > 1)
+        + (" (in 100)" if name in amounts and factor > 1 else "")
         for name in shown
     ]
     both = beside(people, shown)

@@ -145,7 +145,9 @@ def _lead(rule: Rule, option: pd.Series) -> str:
         return _amount(rule, option.advantage)
     low, high = (_amount(rule, end) for end in (option.advantage_low, option.advantage_high))
     ends = f"{low} to {high}".replace(" in 100", "").replace(" ", "\N{NO-BREAK SPACE}")
-    return f"{_amount(rule, option.advantage)} ({ends})" + ", too close" * option.too_close
+    return f"{_amount(rule, option.advantage)} ({ends})" + (
+        ", too close" if option.too_close else ""
+    )
 
 
 def _sureness(options: pd.DataFrame, arm: int, rival: int | None, priced: str) -> str:
@@ -172,7 +174,8 @@ def _why(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int | None) -
         lines = [f"{in_words([c], None if c.column in blank else stage.encoder)}." for c in path]
     elif rival is not None:
         lines = _pushes(rule, stage, x, arm, rival)
-    lines += ["Every other option is ruled out."] * (rival is None)
+    if rival is None:
+        lines.append("Every other option is ruled out.")
     lines = lines or ["The rule gives the same advice whatever the person's values."]
     best = int(np.where(np.isinf(decision.net[0]), -np.inf, decision.response[0]).argmax())
     if decision.response[0, best] > decision.response[0, arm]:
@@ -189,7 +192,7 @@ def _pushes(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int) -> li
         """Empty if the lead is too small to show."""
         ahead, behind = (stage.arms[at] for at in (arm, rival)[:: 1 if lead > 0 else -1])
         size = _amount(rule, abs(rule.scale.factor * lead))
-        return f"favours “{ahead}” over “{behind}” by {size}" * (size != _amount(rule, 0))
+        return f"favours “{ahead}” over “{behind}” by {size}" if size != _amount(rule, 0) else ""
 
     responses = stage.model.predict(x[None])[0]
     rest = responses[arm] - responses[rival]

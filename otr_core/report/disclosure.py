@@ -84,5 +84,6 @@ def sparse_terms(stage: Stage) -> set[str]:
         for at in listed:
             if any(is_small(np.bincount(arm[who])).any() for who in (code == at, code != at)):
                 found.add(f"{column.name} is {column.show(distinct[at])}")
-                found.update([column.name] * bool(np.isfinite(distinct[at])))
+                if np.isfinite(distinct[at]):
+                    found.add(column.name)
     return found

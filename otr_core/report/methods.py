@@ -25,7 +25,7 @@ def question(result: Fit) -> list[str]:
     for number, (stage, rule) in enumerate(zip(study.stages, result.rule.stages, strict=True), 1):
         usable = [stage.encoder.names[index] for index in stage.usable]
         lines.append(
-            f"Decision {number}: " * (len(study.stages) > 1)
+            (f"Decision {number}: " if len(study.stages) > 1 else "")
             + f"Who should get which of the arms {listed(stage.arms)}? "
             + f"The reference is “{stage.arms[stage.reference]}”. "
             + f"The rule may use {', '.join(usable) or 'no covariate'}."

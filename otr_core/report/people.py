@@ -40,7 +40,7 @@ def flow(study: Study) -> list[Line]:
         lines.append(Line(f"Left out: {why.shareable().reason}", [shown], True))
     lines.append(Line("People analysed", shown_counts([len(study)])))
     for number, stage in enumerate(study.stages, 1):
-        at = f"Decision {number}: " * (len(study.stages) > 1)
+        at = f"Decision {number}: " if len(study.stages) > 1 else ""
         labels = [f"{at}got “{arm}”" if at else f"Got “{arm}”" for arm in stage.arms]
         counts = np.bincount(stage.arm[stage.reached], minlength=len(labels)).tolist()
         if left := int((stage.arm == NOT_REACHED).sum()):

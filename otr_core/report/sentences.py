@@ -24,7 +24,9 @@ NOT_RANDOMIZED = (
 def amount(value: float, scale: Scale, precision: float | None = None) -> str:
     """An outcome or a gain, with the digits that `precision` earns; yes/no is "so many in 100"."""
     unit = 100 if scale.kind == "probability" else 1
-    return _number(unit * value, precision and unit * precision) + " in 100" * (unit == 100)
+    return _number(unit * value, precision and unit * precision) + (
+        " in 100" if unit == 100 else ""
+    )
 
 
 def with_interval(found: Interval, scale: Scale) -> str:
@@ -121,4 +123,4 @@ def _what_follows(verdict: Verdict, scale: Scale, best: str) -> list[str]:
 
 def _either(arms: Sequence[str]) -> str:
     shown = [f"“{arm}”" for arm in arms[:3]]
-    return " or ".join(shown + [f"{len(arms) - 3} more"] * (len(arms) > 3))
+    return " or ".join([*shown, f"{len(arms) - 3} more"] if len(arms) > 3 else shown)

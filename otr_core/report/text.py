@@ -37,7 +37,7 @@ def as_text(result: Fit, in_depth: bool = False) -> str:
         if lines := [line for block in blocks for line in as_lines(block)]:
             sections[lines[0]] = lines[1:]
     for number, diagnostics in enumerate(result.diagnostics, 1):
-        at = f", stage {number}" * (len(rule.stages) > 1)
+        at = f", stage {number}" if len(rule.stages) > 1 else ""
         sections[f"What the rule ({rule.method}) recommends{at}"] = [
             *(f"{arm}: {share:.0%} of people" for arm, share in result.shares(number).items()),
             *_agreement(result, number),

@@ -129,7 +129,7 @@ def stability_sentences(found: Stability) -> list[str]:
         f"Trees from {found.resamples} resamples gave the same advice as this one to "
         f"{found.agreement:.0%} of people, on average.",
         f"{found.same_columns:.0%} of them asked about exactly the same covariates."
-        + f" They used {used}." * bool(used),
+        + (f" They used {used}." if used else ""),
     ]
 
 

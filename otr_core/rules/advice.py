@@ -128,9 +128,10 @@ def texts(choices: list[str], index: Ints) -> pd.api.extensions.ExtensionArray:
 
 def after_prices(rule: StageRule) -> str:
     """To follow a comparison of arms that is not just of their expected outcomes."""
-    counted = ["costs"] * bool(np.ptp(rule.prices - rule.seat_prices) > 0)
-    counted += ["scarce seats"] * bool(rule.seat_prices.any())
-    return f", allowing for {' and '.join(counted)}" * bool(counted)
+    counted = ["costs"] if np.ptp(rule.prices - rule.seat_prices) > 0 else []
+    if rule.seat_prices.any():
+        counted.append("scarce seats")
+    return f", allowing for {' and '.join(counted)}" if counted else ""
 
 
 def unfamiliar_flag(column: Input) -> str:
@@ -140,7 +141,8 @@ def unfamiliar_flag(column: Input) -> str:
 
 
 def blank_flag(column: Input) -> str:
-    return f"{column.name} is blank" + ", which it never was in training" * (not column.blank_share)
+    never = "" if column.blank_share else ", which it never was in training"
+    return f"{column.name} is blank{never}"
 
 
 def bar_flag(rule: StageRule, bar: Bar) -> str:

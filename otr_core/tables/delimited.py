@@ -43,7 +43,7 @@ class Heading(NamedTuple):
     def ragged(self, rows_below: int, cells: list[str]) -> InputError:
         return InputError(
             f"Row {self.row + rows_below + 2} is ragged: it has {len(cells)} "
-            f"cell{'s' * (len(cells) > 1)}, but the header has {len(self.names)}. It reads "
+            f"cell{'s' if len(cells) > 1 else ''}, but the header has {len(self.names)}. It reads "
             f"{quoted(self.delimiter.join(cells))}. Look for a missing or extra separator or "
             "quotation mark there, and delete totals and remarks."
         )
