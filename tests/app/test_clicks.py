@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import Driver
+from benchmarks.browser import PATIENCE, Driver
 from tests.studies import fit, trial
 
 
@@ -121,6 +121,7 @@ def test_results_say_when_they_are_not_the_settings(user):
     page = user.page
     user.click("One confounder")
     user.click("Skip to the fit")
+    user.tick("Best short tree")  # its rival takes long enough to be cancelled
     user.fit()
     user.click("Other methods", "tab")
     page.get_by_role("button", name="Compare with").click()
@@ -143,12 +144,13 @@ def test_results_say_when_they_are_not_the_settings(user):
 def test_a_fit_that_ended_elsewhere_does_not_skip_the_next(user):
     user.click("One confounder")
     user.click("Skip to the fit")
+    user.tick("Automatic")  # long enough to leave the page meanwhile
     user.page.get_by_role("button", name="Fit the rule").click()
-    user.sees("Cancel")
+    user.page.get_by_role("button", name="Cancel").wait_for()
     user.go("Variables")
     user.tick("A lower value")
     user.click("Next: fit")
-    expect(user.page.get_by_role("button", name="Fit the rule")).to_be_enabled()
+    expect(user.page.get_by_role("button", name="Fit the rule")).to_be_enabled(timeout=PATIENCE)
     user.settle()
     assert user.page.url.endswith("/fit")
 

@@ -1,6 +1,7 @@
 """A project outlasts a refresh, for its own visitor alone, and can be saved and reopened."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,7 @@ def test_a_refresh_resumes_for_one_browser_and_a_saved_project_reopens(
     user.click("One confounder")
     user.click("Skip to the fit")
     page.get_by_role("button", name="Fit the rule").click()
-    user.sees("Cancel")
+    page.get_by_text(re.compile("^Cancel$|Personalizing helps")).first.wait_for()  # it may be quick
     page.reload()
     user.sees("Personalizing helps")
     said = page.locator(".otr-answer").all_inner_texts()
