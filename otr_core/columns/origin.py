@@ -31,6 +31,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     # Column, code, label. A column holds the labels if every value has one, and else the codes.
     value_labels: dict[str, dict[str, str]] = {}
     hidden_rows: tuple[int, ...] = ()  # read like the others; as numbered in the file, from 1
+    hides_unknown_rows: bool = False  # the frame has lost the index that told which
     percent_columns: tuple[str, ...] = ()  # stored as 0.44, shown as 44%, and read as 44
     clocks: dict[str, Clock] = {}  # for each column of dates, how the file stores them
     dates_from_1904: bool = False  # a workbook's serial dates; they usually count from 1900

@@ -32,6 +32,8 @@ class Table:
     ) -> "Table":
         """A file's table. Its frame carries the origin, for those who take only the frame."""
         frame.attrs = {ORIGIN: msgspec.json.encode(origin).decode()}
+        if origin.hidden_rows:  # so that `reset_index`, which gives a range, can be told
+            frame.index = pd.Index(np.array(frame.index))
         return cls(frame, origin, frame.index, typed)
 
     @classmethod
@@ -44,9 +46,12 @@ class Table:
         if ORIGIN not in table.attrs:
             return cls(table, HAND_BUILT, pd.RangeIndex(len(table)))
         origin = msgspec.json.decode(table.attrs[ORIGIN], type=Origin)
-        if table.index.dtype.kind == "i" and table.index.name is None:
+        was_reset = bool(origin.hidden_rows) and isinstance(table.index, pd.RangeIndex)
+        if table.index.dtype.kind == "i" and table.index.name is None and not was_reset:
             return cls(table, origin, table.index)
-        unnumbered = msgspec.structs.replace(origin, skipped_rows=(), hidden_rows=())
+        unnumbered = msgspec.structs.replace(
+            origin, skipped_rows=(), hidden_rows=(), hides_unknown_rows=bool(origin.hidden_rows)
+        )
         return cls(table, unnumbered, pd.RangeIndex(len(table)))
 
     def __len__(self) -> int:

@@ -17,8 +17,9 @@ from otr_core.findings.steps import NotKnowable
 from otr_core.findings.terms import NoTerm, OpenTerm
 from otr_core.findings.words import listed
 from otr_core.rules.conditions import in_words
+from otr_core.tables.joining import has_one_arm, joined, shape_of
 from otr_core.tables.outcome import is_recorded
-from otr_core.tables.people import People, Search, has_one_arm, joined, numbered, pairs, shape_of
+from otr_core.tables.people import People, Search, numbered, pairs
 from otr_core.tables.questions.asking import ask
 from otr_core.tables.questions.roles import outcome_questions, treatment_questions
 from otr_core.tables.questions.rows import hidden_question, repeats_question
@@ -82,6 +83,11 @@ class Selection:
         whole, table = self.source, self.source.table
         if table.origin is HAND_BUILT:  # the reader has left out a file's
             self._exclude(totals_rows(table.frame), found.Totals(None))
+        if table.origin.hides_unknown_rows and self.spec.hidden_rows != "use":
+            raise InputError(
+                "The sheet hides some rows, and the table has lost the index that says which. Keep "
+                'the index from `read_table`, or set `hidden_rows` to "use".'
+            )
         if table.origin.hidden_rows and self.spec.hidden_rows != "use":
             hidden = np.isin(table.row_numbers(self.source.rows), table.origin.hidden_rows)
             if hidden.any() and self.spec.hidden_rows is None:

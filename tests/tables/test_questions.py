@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import otr_core
@@ -187,3 +188,22 @@ def test_heaps_at_zero_and_at_a_top_code_are_not_people():
     table["arm"] = np.where(rng.random(rows) < 0.02, "b", "a")
     settings = QUESTION | {"covariates": ["age", "score", "earlier"]}
     assert otr_core.review(table, **settings).study.units.cluster_count == rows
+
+
+def test_hidden_rows_are_asked_about_and_never_mistaken_for_others(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "filtered.xlsx", engine="openpyxl") as book:
+        trial(100).to_excel(book, sheet_name="People", index=False)
+        book.sheets["People"].row_dimensions.group(5, 7, hidden=True)
+    table = otr_core.read_table(path).sort_values("age")
+    settings = answered(table, QUESTION, "leave them out")
+    assert sorted(otr_core.review(table, **settings).rows.row) == [5, 6, 7]
+    with pytest.raises(InputError, match="lost the index"):
+        otr_core.review(table.reset_index(drop=True), **settings)
+
+
+def test_a_labelled_code_is_asked_about_and_a_labelled_score_is_not(tmp_path):
+    table = TABLE.assign(y=np.where(NUMBER % 30, NUMBER % 5 - 2, 5.0))
+    labels = {"y": {-2: "Declined a lot", 5: "keine Angabe"}}
+    pyreadstat.write_sav(table, path := tmp_path / "survey.sav", variable_value_labels=labels)
+    (doubt,) = asked(otr_core.read_table(path))
+    assert (doubt.value, doubt.label) == ("5", "keine Angabe")

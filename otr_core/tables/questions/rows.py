@@ -9,7 +9,8 @@ from otr_core.basics.steps import Keep, Summarize, Summary
 from otr_core.findings import Answer, Question
 from otr_core.findings.doubts import HiddenRows, RepeatedPeople
 from otr_core.findings.words import listed
-from otr_core.tables.people import Column, People, Shape, conflicting, pairs
+from otr_core.tables.joining import Shape, conflicting
+from otr_core.tables.people import Column, People, pairs
 from otr_core.tables.questions.asking import where
 from otr_core.tables.source import Source
 
