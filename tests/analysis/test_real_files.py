@@ -22,7 +22,7 @@ def refusal(capsys, *arguments):
         ({"y": ["1,0", "1"] * 150}, "y", "constant"),
         ({"arm": np.arange(300) / 8}, "arm", "dose"),
         ({"y": [1, 2, np.inf] * 100}, "y", "row 4, which is infinite"),
-        ({"age": ["<18", *range(299)]}, "age", "row 2, which is a bound"),
+        ({"age": ["minor", *range(299)]}, "age", "row 2, which is not a number"),
     ],
 )
 def test_a_column_that_cannot_serve_is_named(changes, name, cause, tmp_path, capsys):

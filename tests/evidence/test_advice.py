@@ -1,6 +1,7 @@
 """One advice everywhere, and evidence that is graded against known truth."""
 
 import sqlite3
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -104,7 +105,8 @@ def test_the_test_of_variation_holds_its_level():
     for _ in range(300):
         unrelated = Features(rng.normal(size=(400, 5)), np.zeros(5, np.int64))
         design = crossover.dense_design(unrelated, scores.units.weight)
-        found.append(crossover.heterogeneity(scores, design))
+        shuffled = replace(scores, doubly_robust=rng.permutation(scores.doubly_robust))
+        found.append(crossover.heterogeneity(shuffled, design))
     assert 0.02 < np.mean(np.array(found) > 1.645) < 0.1  # the larger of two tests at 5%
 
 

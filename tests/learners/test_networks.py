@@ -118,7 +118,7 @@ def test_dro_lowers_the_neglected_groups_held_out_loss_and_the_audit_flags_it():
         for result in (plain, robust)
     )
     assert after < 0.85 * before
-    assert "group_gap" in {finding.code for finding in plain.findings}
+    assert plain.groups.gaps.query("measure == 'held_out_error'").differs.all()
 
 
 def test_group_heads_follow_the_group_and_a_stranger_gets_the_largest():
