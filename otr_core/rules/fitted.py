@@ -26,7 +26,7 @@ from otr_core.rules.short_tree import ShortTree
 from otr_core.rules.sketch import Sketch
 from otr_core.rules.stage import Calibration, StageRule
 from otr_core.rules.verdict import Verdict
-from otr_core.steps.replay import ALL_PERIODS, people_to_advise
+from otr_core.steps.replay import ALL_PERIODS, LATEST_PERIOD, people_to_advise
 from otr_core.steps.running import Tables
 
 if TYPE_CHECKING:
@@ -131,7 +131,9 @@ class FittedRule(Struct, frozen=True, eq=False):
     def allocation(self, people: Tables, offer: Offer, stage: int = 1) -> "Allocation":
         from otr_core.rules.allocation import allocation  # SciPy's solvers are slow to import
 
-        cohort = self.prepare(people, stage)
+        # Seats are for one term, and raw files hold earlier ones.
+        period = LATEST_PERIOD if isinstance(people, Mapping) else ALL_PERIODS
+        cohort = self.prepare(people, stage, period)
         return allocation(
             self.stage(stage), self.scale, self.headline, self.question, cohort, offer
         )

@@ -87,7 +87,7 @@ def test_python_needs_no_package_and_names_a_bad_value(tmp_path):
     call = "print(recommend({'age': '70', 'score': None}), VERDICT)"
     (tmp_path / "rule.py").write_bytes(source + call.encode())
     ran = subprocess.run([sys.executable, "-I", "-S", tmp_path / "rule.py"], capture_output=True)
-    assert ran.stdout.decode().strip() == "b Personalizing helps"
+    assert ran.stdout.decode().strip() == "b Personalizing helps (not randomized)"
     for person, cause in [({"age": 70}, "score"), ({"age": "old", "score": 0}, "'age' is 'old'")]:
         with pytest.raises(ValueError, match=cause):
             as_module(source)["recommend"](person)
