@@ -49,7 +49,7 @@ def mean_by_seed(values: pd.Series) -> str:
 
 def on_scenarios(runs: int) -> None:
     rows = []
-    for name in [*SUITES["twelve"], *SUITES["unseen"]]:
+    for name in [*SUITES["twelve"], *SUITES["ten"]]:
         people, truth = scenarios.population(name)
         has_gain = truth.max(axis=1).mean() > truth.mean().max() + 1e-9
         for seed in range(runs // 25):
