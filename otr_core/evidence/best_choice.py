@@ -5,7 +5,7 @@ import numpy as np
 from otr_core.basics.arrays import Floats
 
 SPREADS = np.geomspace(0.1, 30, 25)  # of the true means, in the smallest standard error
-CAUTION = 1.0  # posterior standard deviations; between near equals, the better known one wins
+CAUTION = 0.5  # posterior standard deviations; between near equals, the better known one wins
 
 
 def shrunken_merits(means: Floats, errors: Floats) -> Floats:

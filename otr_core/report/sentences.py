@@ -116,7 +116,8 @@ def _what_follows(verdict: Verdict, scale: Scale, best: str) -> list[str]:
     if verdict.rivals and verdict.advice != "personalize":
         sentences.append(
             f"“{verdict.best_arm}” is not clearly better than {_either(verdict.rivals)}, so cost, "
-            "risk or preference may decide between them."
+            "risk or preference may decide between them. In choosing it, a small arm's lead was "
+            "discounted for luck."
         )
     return sentences
 

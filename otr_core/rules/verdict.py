@@ -58,7 +58,8 @@ class Verdict(Struct, frozen=True):
         if self.verdict == "personalize":
             return "Personalizing helps"
         if self.advice == "one_arm":
-            return f"One choice for everyone: “{self.best_arm}” does best{margin}"
+            standing = "is the best bet, but not clearly ahead" if self.rivals else "does best"
+            return f"One choice for everyone: “{self.best_arm}” {standing}"
         if self.evidence == "likely":
             return "Personalizing likely helps, but is not proven"
         if self.evidence == "no_sign":

@@ -113,5 +113,5 @@ def test_the_test_of_variation_holds_its_level():
 def test_small_arms_seldom_win_by_luck_but_do_by_merit():
     rng, errors = np.random.default_rng(0), np.array([0.06] * 2 + [0.22] * 6)
     luck = [shrunken_merits(rng.normal(0, errors), errors).argmax() > 1 for _ in range(300)]
-    assert np.mean(luck) < 0.25
+    assert np.mean(luck) < 0.35  # by their plain means, nineteen times in twenty
     assert shrunken_merits(np.eye(8)[5] + rng.normal(0, errors), errors).argmax() == 5
