@@ -13,8 +13,7 @@ from otr_core.evidence.held_out import Advised
 from otr_core.rules.basis import Basis, Term
 from otr_core.scoring.scores import Scores
 
-MOST_TERMS = 400  # of the dense statistics; the commonest levels and first columns are kept
-MOST_ROWS = 50_000  # for their sums of squares
+MOST_TERMS = 400  # of the dense statistics; numbers and the commonest levels are kept
 PRIOR_SHARES = np.geomspace(0.1, 1000, 17)  # ridge penalties per row
 
 
@@ -129,8 +128,7 @@ def heterogeneity(scores: Scores, design: Floats) -> float:
         terms = design * effect[:, None]
         if cluster.max() + 1 < len(cluster):
             terms = np.column_stack([np.bincount(cluster, column) for column in terms.T])
-        some = terms[:: len(terms) // MOST_ROWS + 1]
-        covariance = some.T @ some * (len(terms) / len(some))
+        covariance = terms.T @ terms
         observed += (terms.sum(0) ** 2).sum()
         expected += (squares := (terms**2).sum(0)).sum()
         largest = max(largest, (terms.sum(0) ** 2 / np.maximum(squares, 1e-300)).max())

@@ -22,6 +22,7 @@ PROOF = 1.645  # one z-value, at one-sided 5%
 PROOF_BY_THREE = 1.35
 # This near the bar, other folds could tip the verdict, so a small study is cross-fitted again.
 BORDERLINE, REPEATS, MOST_ROWS_TO_REPEAT = 0.6, 4, 5_000
+LARGE = 50_000  # rows; beyond it the held-out blocks suffice, and variation is tested on a sample
 SIGN = 0.85  # of a crossover
 VARIATION = 1.05  # a sign that effects differ; if they do, the rule's own crossover is followed
 AGAINST = -1.3  # held-out people speak against that crossover
@@ -81,6 +82,8 @@ def best_uncapped(study: Study, fixed: dict[str, Fixed]) -> str:
 
 
 def _with_usable_features(scores: Scores, stage: Stage) -> Scores:
+    if len(scores.arm) > LARGE:
+        scores = scores.take(slice(None, None, len(scores.arm) // LARGE + 1))
     return replace(scores, features=scores.features.select(stage.usable))
 
 
@@ -111,7 +114,7 @@ def _weighted_gain(
         found = (crossover.weighted_gains(scores, each, costs, allowed)[wide] for each in others)
         return np.mean([sequential(scores), *found], axis=0)
 
-    if not (is_default and len(stage.usable) == stage.covariates > 0):
+    if not (is_default and len(stage.usable) == stage.covariates > 0 and len(study) <= LARGE):
         return sequential(scores).min(), PROOF
     found = [three(scores)]
     if abs(found[0].min() - PROOF_BY_THREE) < BORDERLINE and len(study) <= MOST_ROWS_TO_REPEAT:
