@@ -26,6 +26,7 @@ LARGE = 50_000  # rows; beyond it the held-out blocks suffice, and variation is 
 SIGN = 0.85  # of a crossover
 VARIATION = 1.05  # a sign that effects differ; if they do, the rule's own crossover is followed
 AGAINST = -1.3  # held-out people speak against that crossover
+EXPECTED_GAIN = 0.3  # standard errors of a difference between arms
 FEWEST_MOVED = 0.02  # the share of people who must get another arm for it to be worth a rule
 POWER = 0.84  # a z-value that is this far beyond the bar on average passes it four times in five
 LEAST_Z = 0.5  # taken as the true one, where less was seen
@@ -45,14 +46,14 @@ def graded(
         z, bar = _weighted_gain(evaluation, regime, designs[0], is_default, run)
     varies = max(map(crossover.heterogeneity, usable, designs))
     moved = max(_moved(regime, index, stage) for index, stage in enumerate(study.stages))
+    has_sign = z > SIGN or (varies > VARIATION and z > AGAINST)
+    # The default method's predictions are shrunken, so the gain that it expects is a sign too.
+    if is_default and not (has_sign or has_seats) and len(study.stages) == 1:
+        has_sign = _expected_gain(regime, study.stages[0]) > EXPECTED_GAIN
     evidence: Evidence = "no_sign"
     if verdict.causal and z > bar and moved > 0:
         evidence = "proven"
-    elif (
-        verdict.causal
-        and moved >= FEWEST_MOVED
-        and (z > SIGN or (varies > VARIATION and z > AGAINST))
-    ):
+    elif verdict.causal and moved >= FEWEST_MOVED and has_sign:
         evidence = "likely"
     # Scarce seats must go to someone, and a guess at who gains most is no worse than a lottery.
     is_rationed = any(rule.seat_prices.any() for rule in regime.rules)
@@ -137,6 +138,18 @@ def _moved(regime: Regime, index: int, stage: Stage) -> float:
     rule, x = regime.rules[index], stage.rule_x[stage.reached]
     allowed, given = rule.allowed(x), one_hot(rule.decide(x).arm, len(stage.arms))
     return float((allowed * (1 - given)).mean(0)[_open_to_most(allowed)].min())
+
+
+def _expected_gain(regime: Regime, stage: Stage) -> float:
+    """Over the best arm wherever it is open, by the rule's own predictions, in standard errors."""
+    (rule,), (scores,) = regime
+    net = rule.decide(stage.rule_x).net
+    forgone = np.where(np.isfinite(net), net.max(1, keepdims=True) - net, 0)
+    gains = np.where(_open_to_most(np.isfinite(net)), scores.units.weight @ forgone, np.inf)
+    best = int(gains.argmin())
+    leads = np.delete(scores.doubly_robust - scores.doubly_robust[:, [best]], best, axis=1)
+    error = np.sqrt(np.mean([scores.units.mean(lead).se ** 2 for lead in leads.T]))
+    return float(gains[best] / len(net) / error) if error > 0 else 0.0
 
 
 def _is_ranked(evaluation: Evaluation) -> bool:
