@@ -166,6 +166,11 @@ def as_labels(column: pd.Series, known: Sequence[str] = ()) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(pd.array(names.take(order), dtype="str")))
 
 
+def label_counts(labels: pd.Categorical) -> Ints:
+    """How many rows hold each label."""
+    return np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
+
+
 def _only_match(keys: pa.Array, known: pa.Array) -> Ints:
     """For each key, the position of the one known key that equals it; -1 for none or several."""
     candidates = pd.Series(known.to_pandas()).dropna().drop_duplicates(keep=False)

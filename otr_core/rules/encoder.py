@@ -25,7 +25,7 @@ from otr_core.columns import (
     match_labels,
     numbers_or_faults,
 )
-from otr_core.columns.labels import NO_ANSWER, in_natural_order
+from otr_core.columns.labels import NO_ANSWER, in_natural_order, label_counts
 from otr_core.columns.recoding import NUMBER, recoded
 from otr_core.rules.checks import require
 
@@ -69,7 +69,7 @@ class Input(Struct, frozen=True):
         name, kind = str(column.name), kind or certain_kind(column, origin)
         if kind == "category":
             labels = as_labels(column, stated)
-            counts = np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
+            counts = label_counts(labels)
             values = np.where(labels.codes < 0, np.nan, labels.codes)
             shares = tuple((counts / len(values)).round(3).tolist())
             levels = tuple(labels.categories)

@@ -10,6 +10,7 @@ from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.rounding import plain
 from otr_core.basics.spec import Also, Spec
+from otr_core.columns.labels import label_counts
 from otr_core.findings import LEAST_COUNT
 from otr_core.rules.outcome import Scale
 from otr_core.tables.outcome import competing_levels, read_outcome, within
@@ -47,7 +48,7 @@ def _competing_risk(main: Outcome, source: Source, spec: Spec) -> Outcome:
     labels, column = source.labels(spec.event), source.name(spec.event)
     levels = list(labels.categories)
     competes = competing_levels(levels, column, spec)
-    common = np.bincount(labels.codes + 1, minlength=len(levels) + 1)[1:] >= LEAST_COUNT
+    common = label_counts(labels) >= LEAST_COUNT
     what = f"{column} is {' or '.join(compress(levels, competes))}"
     if not common[competes].all():  # the name goes into shared files
         what = "a competing event"

@@ -13,7 +13,7 @@ from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Label, Spec
 from otr_core.columns import yes_no
 from otr_core.columns.cells import cell_text
-from otr_core.columns.labels import NO_ANSWER
+from otr_core.columns.labels import NO_ANSWER, label_counts
 from otr_core.findings import Answer, Question
 from otr_core.findings.doubts import Doubt, OpenBlanks, OpenEvent, OpenValue, Role
 from otr_core.tables.further import spec_of
@@ -76,7 +76,7 @@ def _treatment(source: Source, name: str, is_first: bool) -> Iterator[Question]:
         yield Question(OpenBlanks(name, "treatment", where(source, blank)), answers)
     if len(levels) > 2 * MOST_VALUES:
         return
-    counts = np.bincount(labels.codes + 1, minlength=len(levels) + 1)[1:]
+    counts = label_counts(labels)
     doubts: dict[str, Doubt] = {level: "no_answer" for level in levels if NO_ANSWER.search(level)}
     if all(re.fullmatch(r"-?\d+", level) for level in levels):
         numbers = np.array(levels, dtype=float)
