@@ -1,4 +1,4 @@
-"""The rule file: one JSON object with a format version and a checksum. See docs/rule-file.md."""
+"""The rule file: one JSON object with a format version and a checksum. See docs/reference.md."""
 
 import hashlib
 import math
