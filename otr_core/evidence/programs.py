@@ -6,11 +6,14 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.estimate import Estimate, Interval
+from otr_core.basics.lopsided import Followers
 from otr_core.basics.rounding import roundest_between
 from otr_core.basics.spec import Condition
+from otr_core.evidence.arm_means import OutcomeShape
 from otr_core.evidence.calibration import calibrate
 from otr_core.evidence.held_out import Advised
 from otr_core.findings import LEAST_COUNT
@@ -23,6 +26,7 @@ from otr_core.tables.study import Study
 
 SMALLEST_SIDE = 0.1  # of the people, in a description of who benefits
 CUTS = 40
+LEAST_CHANCE = 1e-4  # keeps log odds finite
 
 
 class Contrast(NamedTuple):
@@ -68,11 +72,43 @@ def additions(programs: Programs, scores: Scores) -> dict[str, Contrast]:
 class Together(NamedTuple):
     programs: tuple[str, str]
     extra: Interval  # the benefit of both, less the sum of each alone; positive is better
+    in_log_odds: Interval | None  # the same, of a yes/no outcome
 
     @property
-    def reading(self) -> Literal["reinforce", "overlap", "add_up"]:
-        """`add_up` says only that no departure from the sum is shown."""
-        return "reinforce" if self.extra.low > 0 else "overlap" if self.extra.high < 0 else "add_up"
+    def reading(self) -> Literal["reinforce", "overlap", "scale", "add_up"]:
+        """`add_up` says only that no departure from the sum is shown.
+
+        Chances cannot keep adding up near 0 or 1. A departure that this may explain is `scale`.
+        """
+        found = [self.extra, self.in_log_odds or self.extra]
+        if all(each.low > 0 for each in found):
+            return "reinforce"
+        if all(each.high < 0 for each in found):
+            return "overlap"
+        return "add_up" if self.extra.low <= 0 <= self.extra.high else "scale"
+
+
+def _corner_means(corners: Contrast, scores: Scores, shape: OutcomeShape) -> list[Estimate]:
+    """Often few people had both programs, and their own spread then understates the error. So each
+    mean gets an interval that suits the outcome."""
+    units, given = scores.units.take(corners.rows), scores.arm[corners.rows]
+    weight = units.weight * corners.context / scores.propensities[corners.rows, given]
+    return [
+        shape.around(
+            corners._replace(arms=arm[:, None], signs=np.ones(1)).mean(scores),
+            Followers.of(weight * (given == arm), units.cluster),
+        )
+        for arm in corners.arms.T
+    ]
+
+
+def _beyond_sum(both: Estimate, first: Estimate, second: Estimate, neither: Estimate) -> Estimate:
+    return (both - first) - (second - neither)
+
+
+def _log_odds(mean: Estimate) -> Estimate:
+    chance = min(max(mean.value, LEAST_CHANCE), 1 - LEAST_CHANCE)
+    return Estimate(float(logit(chance)), mean.influence / (chance * (1 - chance)), mean.clusters)
 
 
 class Beneficiaries(NamedTuple):
@@ -96,14 +132,18 @@ class ProgramEvidence:
         applies = programs.names and len(study.stages) == 1
         return cls(programs, scores, study.outcome.scale) if applies else None
 
+    def means(self) -> dict[str, Estimate]:
+        """The average change in the response from adding each."""
+        found = additions(self.programs, self.scores)
+        return {name: own.mean(self.scores) for name, own in found.items()}
+
     def effects(self) -> dict[str, Interval]:
         """The average change in the outcome from adding each."""
-        found = additions(self.programs, self.scores)
-        return {name: self.scale.contrast(own.mean(self.scores)) for name, own in found.items()}
+        return {name: self.scale.contrast(mean) for name, mean in self.means().items()}
 
     def pairs(self) -> list[Together]:
         """The intervals hold for all pairs at once."""
-        programs, found = self.programs, {}
+        programs, scores, found = self.programs, self.scores, {}
         for first, second in combinations(range(len(programs.names)), 2):
             if programs.columns[first] == programs.columns[second]:
                 continue
@@ -112,10 +152,17 @@ class ProgramEvidence:
                 for has in (True, False)
                 for has_second in (True, False)
             ]
-            contrast = Contrast.of(self.scores, np.column_stack(corners), [1, -1, -1, 1])
+            contrast = Contrast.of(scores, np.column_stack(corners), [1, -1, -1, 1])
             if len(contrast.rows) > 1:
-                found[programs.names[first], programs.names[second]] = contrast.mean(self.scores)
-        return [Together(pair, self.scale.gain(mean, len(found))) for pair, mean in found.items()]
+                found[programs.names[first], programs.names[second]] = contrast
+        shape, pairs = OutcomeShape.of(scores), []
+        for pair, contrast in found.items():
+            means, in_log_odds = _corner_means(contrast, scores, shape), None
+            if scores.is_probability:
+                in_log_odds = _beyond_sum(*map(_log_odds, means)).interval(len(found))
+            extra = self.scale.gain(_beyond_sum(*means), len(found))
+            pairs.append(Together(pair, extra, in_log_odds))
+        return pairs
 
     def beneficiaries(
         self, encoder: Encoder, x: Floats, response: Floats

@@ -14,8 +14,10 @@ MOST_MOVES = 5
 TOGETHER = {
     "reinforce": "reinforce each other",
     "overlap": "overlap",
+    "scale": "are not shown to reinforce each other or to overlap",
     "add_up": "are not shown to do more or less than add up",
 }
+NEAR_THE_ENDS = " Chances cannot keep adding up near 0 or 100 in 100, which may explain that."
 
 
 def program_sentences(result: Fit) -> list[str]:
@@ -35,9 +37,10 @@ def program_sentences(result: Fit) -> list[str]:
         sentences.append(words)
     for pair in evidence.pairs():
         first, second = pair.programs
+        caveat = NEAR_THE_ENDS if pair.reading == "scale" else ""
         sentences.append(
             f"“{first}” and “{second}” {TOGETHER[pair.reading]}: the benefit of both, less that of "
-            f"each alone, is {with_interval(pair.extra, scale)}."
+            f"each alone, is {with_interval(pair.extra, scale)}.{caveat}"
         )
     return sentences
 
