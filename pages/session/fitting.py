@@ -4,6 +4,7 @@ import pandas as pd
 
 from otr_core.analysis.fit import Fit
 from otr_core.analysis.fitting import run
+from otr_core.analysis.restoring import Restored, restore
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
 from otr_core.evidence.drivers import benefit_drivers
@@ -19,20 +20,29 @@ FITTING_SHARE = 0.9  # of the progress bar
 
 def start_fit(visit: Project, table: pd.DataFrame, spec: Spec, is_reopening: bool = False) -> None:
     """The project changes only once the fit has succeeded. Then it takes `spec` as its settings,
-    unless the user has changed them meanwhile."""
+    unless the user has changed them meanwhile.
+
+    A project that is reopened is fitted only if it has no saved results that suit its table.
+    """
     name, before = visit.table_name, visit.spec
-    saved = visit.rule if is_reopening else None
+    saved, kept = visit.rule if is_reopening else None, visit.saved_results
 
     def work(progress: Progress) -> None:
-        result = run(
-            table, spec, lambda done, step: progress(FITTING_SHARE * done, step), visit.result
-        )
+        result: Fit | None = None
+        if saved and kept:
+            progress(0, "Opening the saved results")
+            result = restore(table, spec, saved, kept)
+        if result is None:
+            lender = None if isinstance(visit.result, Restored) else visit.result
+            result = run(
+                table, spec, lambda done, step: progress(FITTING_SHARE * done, step), lender
+            )
         _prepare(visit, result, progress)
         progress(1, "Done")  # the last chance to cancel
         if not is_reopening and spec != before == visit.spec and visit.table is table:
             visit.load_spec(spec)
         visit.keep(result, name)
-        if saved and not _advises_alike(saved, result):
+        if saved and saved is not result.rule and not _advises_alike(saved, result):
             visit.rule, visit.rule_name = saved, f"{name} (as saved)"
             raise InputError(
                 "Worked out again, these results give some people other advice than when the "

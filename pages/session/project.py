@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # the first page must not wait for these
     import pandas as pd
 
     from otr_core.analysis.fit import Fit
+    from otr_core.analysis.stored import StoredFit
     from otr_core.columns import Table
     from otr_core.rules.rule import Rule
     from pages.session.library import LibraryCopy
@@ -37,6 +38,7 @@ class Project:
     edition: int = 0  # part of each form widget's key, so that loaded settings replace what it held
     result: Fit | None = None  # of the last fit that finished
     result_name: str = ""  # of the table that it was fitted on
+    saved_results: StoredFit | None = None  # from a project file, until they become `result`
     rule: Rule | None = None  # the one in use: the last fitted, or one opened since
     rule_name: str = ""
     audited: str | None = None  # the column last chosen on the Groups page, for the report
@@ -147,6 +149,7 @@ class Project:
     def keep(self, result: Fit, table_name: str) -> None:
         self.result, self.result_name, self.rule_source = result, table_name, None
         self.rule, self.rule_name, self.audited = result.rule, table_name, None
+        self.saved_results = None
         self._forget_the_replaced()
 
     def start(self, name: str, work: Callable[[Progress], Any]) -> None:

@@ -8,21 +8,21 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import Driver
+from otr_core.analysis.restoring import Restored
 from otr_core.basics.errors import InputError
-from otr_core.basics.spec import Spec
-from pages.session import project_file
-from pages.session.fitting import start_fit
+from otr_core.result import Result
+from pages.session import fitting, project_file
 from pages.session.project import Project
-from pages.session.uploads import CASES, Upload
 from pages.session.visitors import KEPT_SECONDS, Visitor, Visitors
 from tests.studies import fit, trial
 
 VERSION_1 = Path(__file__).with_name("formats") / "version-1.otrproject"  # never regenerated
+VERSION_2 = VERSION_1.with_name("version-2.otrproject")  # nor this
 ANN, BEN = Visitor("one browser", "ann@example.org"), Visitor("one browser", "ben@example.org")
 
 
-def refitted(project, spec):
-    start_fit(project, project.table, spec, is_reopening=True)
+def reopened(project, spec):
+    fitting.start_fit(project, project.table, spec, is_reopening=True)
     assert project.jobs["fit"].ended.wait(240)
     return project.jobs["fit"]
 
@@ -81,29 +81,52 @@ def test_a_project_of_version_1_reopens_with_its_results():
         "a",
         "b",
     ]
-    refitted(project, fitted)
+    reopened(project, fitted)
     assert project.result.rule.verdict.verdict == "personalize" and not project.stale
 
 
-def test_results_that_come_out_otherwise_leave_the_saved_rule_in_use():
-    project, spec = Project(), fit(trial()).study.spec
-    project.uploads[CASES] = Upload("trial.csv", trial().to_csv(index=False).encode())
-    project.uploads[CASES].read()
-    project.use_uploads()
-    project.load_spec(spec)
-    assert refitted(project, spec).succeeded
+def test_a_project_of_version_2_reopens_with_its_figures_and_learns_nothing(monkeypatch):
+    monkeypatch.delattr(fitting, "run")
+    project = Project()
+    assert reopened(project, project_file.open_into(project, VERSION_2.read_bytes())).succeeded
+    found = Result.of(project.result).summary()
+    assert not project.stale and project.rule is project.result.rule
+    assert found["rows"] == {"read": 720, "used": 293, "missing_outcome": 0, "held_out": 146}
+    assert (found["advice"], found["method"]) == ("personalize", "aipw_tree")
+    figures = [found["shares"]["b"], found["contrasts"]["b"]["high"], found["terms"][0]["estimate"]]
+    figures += [found["comparison"][1]["gain"], found["also"][0]["advised"]["estimate"]]
+    assert figures == pytest.approx([0.505119, 0.379690, 3.017860, 0.049981, 0.399605], abs=1e-6)
     saved = json.loads(project_file.to_bytes(project))
-    assert "holds the people's records" in saved["notice"]
+    assert "holds the people's records" in saved["notice"] and saved["results"]
 
-    project_file.open_into(project, json.dumps(saved).encode())
+
+def test_results_that_come_out_otherwise_leave_the_saved_rule_in_use():
+    project = Project()
+    spec = project_file.open_into(project, VERSION_1.read_bytes())
     rule = project.rule
-    job = refitted(project, Spec.from_json(saved["fitted"], better="lower"))
+    job = reopened(project, spec.changed(better="lower"))
     assert "other advice" in job.failure and project.rule is rule
+
+
+def test_a_table_that_is_read_otherwise_is_fitted_again():
+    project, table = Project(), trial()
+    project.load_table(table, "trial")
+    project.keep(fit(table), "trial")
+    spec = project_file.open_into(project, project_file.to_bytes(project))
+    project.table = table.assign(y=table.y + 1)
+    reopened(project, spec)
+    assert project.result.study.outcome.values.sum() == pytest.approx(table.y.sum() + len(table))
+    assert not isinstance(project.result, Restored)
 
 
 @pytest.mark.parametrize(
     ("change", "reason"),
-    [({"version": 2}, "newer release"), ({"files": {}}, "not a project"), ({"rule": 5}, "damaged")],
+    [
+        ({"version": 3}, "newer release"),
+        ({"files": {}}, "not a project"),
+        ({"rule": 5}, "damaged"),
+        ({"results": "AAAA"}, "damaged"),
+    ],
 )
 def test_a_refused_project_changes_nothing(change, reason):
     project = Project(table=(table := trial()))
