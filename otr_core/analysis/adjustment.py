@@ -19,7 +19,7 @@ from otr_core.findings.evidence import AboutTreated, NotComparable, OnlyComparab
 from otr_core.policy.population import Comparable, find_comparable
 from otr_core.policy.support import learned_bars, outcome_bars
 from otr_core.rules.stage import Bar
-from otr_core.scoring.crossfit import ScoredStudy, score_study
+from otr_core.scoring.crossfit import ScoredStudy, score_like, score_study
 from otr_core.scoring.supplied import BUILT_IN, Estimators
 from otr_core.tables.mapping import FEWEST_CLUSTERS
 from otr_core.tables.study import Study
@@ -37,7 +37,7 @@ class Population(Struct, frozen=True):
 class Adjustment:
     """The study's rows are in order of block, so that "the earlier blocks" are its first rows."""
 
-    scored: tuple[ScoredStudy, ...]  # of all rows, then of ever fewer blocks, each on its own
+    scored: tuple[ScoredStudy, ...]  # of all rows, then of ever fewer blocks
     overlap: tuple[Overlap, ...]  # per stage
     learned_bars: tuple[tuple[Bar, ...], ...]
     notes: tuple[Finding, ...] = ()  # on whom the answer does not cover
@@ -163,7 +163,8 @@ def _adjust(
             replace(old, study=part) for old, part in zip(earlier.scored, parts, strict=False)
         ]
     else:
-        scored = run.map(partial(score_study, estimators=estimators), parts)
+        whole = score_study(study, run.part(0, 0.7), estimators)
+        scored = [whole, *run.part(0.7, 1).map(partial(score_like, whole), parts[1:])]
     stages = zip(study.stages, scored[0].propensities, strict=True)
     bars = [learned_bars(stage, chances, run.part(1, 1)) for stage, chances in stages]
     last, blind = study.stages[-1], outcome_bars(study, run.part(1, 1))

@@ -126,7 +126,7 @@ def _conclude(adjustment: Adjustment, trials: dict[str, list[Trial]], run: Run) 
     if picked:
         evaluation = evaluate(whole, HeldOut.joined(picked), fixed, causal=not cautions)
         is_default = winner == "auto" and whole.estimators == BUILT_IN
-        evaluation = graded(evaluation, regime, fixed, is_default, run)
+        evaluation = graded(evaluation, whole, regime, fixed, is_default, run)
         verdict = evaluation.verdict
         if verdict.advice == "one_arm":
             arms = evaluation.best.arms

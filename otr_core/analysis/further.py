@@ -21,7 +21,7 @@ from otr_core.policy.narrowing import learn_on
 from otr_core.rules.fitted import FurtherModel
 from otr_core.rules.outcome import Scale
 from otr_core.rules.rule import Rule
-from otr_core.scoring.crossfit import score_study
+from otr_core.scoring.crossfit import score_like
 from otr_core.tables.study import Outcome
 
 
@@ -29,8 +29,8 @@ def rescored(adjustment: Adjustment, outcome: Outcome, run: Run) -> Adjustment:
     """The same people and arms, with another outcome."""
     whole = adjustment.whole
     # A user's outcome model was chosen for the main outcome, which may be of another kind.
-    estimators = replace(whole.estimators, outcome=None)
-    scored = score_study(replace(whole.study, outcome=outcome, further=()), run, estimators)
+    whole = replace(whole, estimators=replace(whole.estimators, outcome=None))
+    scored = score_like(whole, replace(whole.study, outcome=outcome, further=()), run)
     return replace(adjustment, scored=(scored,), untrimmed=None)
 
 

@@ -13,7 +13,7 @@ from otr_core.evidence.comparators import Fixed
 from otr_core.evidence.evaluation import Evaluation
 from otr_core.policy.backward import Regime, arm_capacity, arm_costs
 from otr_core.rules.verdict import Advice, Evidence
-from otr_core.scoring.crossfit import score_study
+from otr_core.scoring.crossfit import ScoredStudy, score_like
 from otr_core.scoring.scores import Scores
 from otr_core.tables.study import Stage, Study
 
@@ -33,7 +33,12 @@ LEAST_Z = 0.5  # taken as the true one, where less was seen
 
 
 def graded(
-    evaluation: Evaluation, regime: Regime, fixed: dict[str, Fixed], is_default: bool, run: Run
+    evaluation: Evaluation,
+    whole: ScoredStudy,
+    regime: Regime,
+    fixed: dict[str, Fixed],
+    is_default: bool,
+    run: Run,
 ) -> Evaluation:
     """`is_default` says that the rule's models are those behind the scores."""
     study, verdict = evaluation.study, evaluation.verdict
@@ -43,7 +48,7 @@ def graded(
     if has_seats or len(study.stages) > 1:  # here a single choice is no one arm
         z, bar = _plain_gains(evaluation, fixed).min(), PROOF
     else:
-        z, bar = _weighted_gain(evaluation, regime, designs[0], is_default, run)
+        z, bar = _weighted_gain(evaluation, whole, regime, designs[0], is_default, run)
     varies = max(map(crossover.heterogeneity, usable, designs))
     moved = max(_moved(regime, index, stage) for index, stage in enumerate(study.stages))
     has_sign = z > SIGN or (varies > VARIATION and z > AGAINST)
@@ -96,7 +101,12 @@ def _plain_gains(evaluation: Evaluation, fixed: dict[str, Fixed]) -> Floats:
 
 
 def _weighted_gain(
-    evaluation: Evaluation, regime: Regime, design: Floats, is_default: bool, run: Run
+    evaluation: Evaluation,
+    whole: ScoredStudy,
+    regime: Regime,
+    design: Floats,
+    is_default: bool,
+    run: Run,
 ) -> tuple[float, float]:
     """The z-value against the arm that is hardest to refute, and the bar for it.
 
@@ -120,12 +130,12 @@ def _weighted_gain(
     found = [three(scores)]
     if abs(found[0].min() - PROOF_BY_THREE) < BORDERLINE and len(study) <= MOST_ROWS_TO_REPEAT:
         seeds = run.rng("further cross-fitting").integers(2**31, size=REPEATS).tolist()
-        found += map(three, run.map(partial(_cross_fitted, study), seeds))
+        found += map(three, run.map(partial(_cross_fitted, whole), seeds))
     return np.mean(found, axis=0).min(), PROOF_BY_THREE
 
 
-def _cross_fitted(study: Study, seed: int, run: Run) -> Scores:
-    return score_study(study, replace(run, seed=seed)).last
+def _cross_fitted(whole: ScoredStudy, seed: int, run: Run) -> Scores:
+    return score_like(whole, whole.study, replace(run, seed=seed)).last
 
 
 def _open_to_most(allowed: Bools) -> Bools:

@@ -16,7 +16,7 @@ from otr_core.learners.method import Method, Options
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part, Predictor
 from otr_core.rules.trees import Trees
-from otr_core.scoring.ensemble.members import PRIOR, Library
+from otr_core.scoring.ensemble.members import FINAL, PRIOR, REHEARSAL, Library
 from otr_core.scoring.ensemble.stacking import blend
 from otr_core.scoring.nuisances import member_predictions
 from otr_core.scoring.scores import Scores
@@ -50,7 +50,7 @@ def outcome_models(scores: Scores, library: Library, run: Run) -> tuple[Model, F
     members = scores.members or member_predictions(scores, everyone, run.part(0, 0))
     rows = library.problem.weight.mean() * len(everyone)
     shares = _shares(scores, members, scores.r_loss(), rows, run)
-    fitted = library.fit(everyone, shares, run)
+    fitted = library.fit(everyone, shares, REHEARSAL if scores.is_rehearsal else FINAL, run)
     merged: dict[int, Part] = {}  # members have parts in common
     for name, share in shares.items():
         for part in fitted[name].parts:

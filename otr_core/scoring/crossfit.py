@@ -19,6 +19,7 @@ from otr_core.scoring.supplied import (
 from otr_core.tables.study import Stage, Study
 
 NUISANCE_FOLDS = 5
+REHEARSAL_FOLDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,29 +39,58 @@ class ScoredStudy:
         if index == len(self.study.stages) - 1:
             return self.last
         propensities = self.propensities[index]
-        return _scores(self.study, index, response, self.fold, propensities, self.estimators, run)
+        found = _scores(self.study, index, response, self.fold, propensities, self.estimators, run)
+        return replace(found, is_rehearsal=self.last.is_rehearsal)
 
 
 def score_study(study: Study, run: Run, estimators: Estimators = BUILT_IN) -> ScoredStudy:
     """The models see the arms in order of appearance, so that their names change nothing."""
+    nameless, orders = _nameless(study)
+    fold = _folds(study, NUISANCE_FOLDS, run)
+    propensities = tuple(
+        _propensities(nameless, stage, fold, estimators, run.part(0, 0.3))[:, np.argsort(order)]
+        for stage, order in zip(nameless.stages, orders, strict=True)
+    )
+    return _score_outcome(study, fold, propensities, estimators, False, run.part(0.3, 1))
+
+
+def score_like(scored: ScoredStudy, study: Study, run: Run) -> ScoredStudy:
+    """The people of `scored`, or its first rows, with new outcome models.
+
+    The propensities are kept: no outcome has a part in them, so they tell nothing of later rows'.
+    """
+    propensities = tuple(
+        chances[: len(stage.arm[stage.reached])]
+        for chances, stage in zip(scored.propensities, study.stages, strict=True)
+    )
+    is_rehearsal = len(study) < len(scored.study)
+    fold = _folds(study, REHEARSAL_FOLDS if is_rehearsal else NUISANCE_FOLDS, run)
+    return _score_outcome(study, fold, propensities, scored.estimators, is_rehearsal, run)
+
+
+def _folds(study: Study, count: int, run: Run) -> Ints:
+    return study.units.folds(count, run.rng("nuisance folds"), study.stages[0].arm)
+
+
+def _nameless(study: Study) -> tuple[Study, list[Ints]]:
     orders = [stage.arms_as_they_appear() for stage in study.stages]
-    nameless = replace(study, stages=tuple(map(Stage.with_arms, study.stages, orders)))
-    found, back = _score_study(nameless, run, estimators), [np.argsort(order) for order in orders]
-    propensities = tuple(
-        chances[:, order] for chances, order in zip(found.propensities, back, strict=True)
-    )
-    last = found.last.with_arms(back[-1])
-    return replace(found, study=study, propensities=propensities, last=last)
+    return replace(study, stages=tuple(map(Stage.with_arms, study.stages, orders))), orders
 
 
-def _score_study(study: Study, run: Run, estimators: Estimators) -> ScoredStudy:
-    fold = study.units.folds(NUISANCE_FOLDS, run.rng("nuisance folds"), study.stages[0].arm)
-    response, completeness = complete_outcome(study, fold, run.part(0, 0.1))
-    response = without_site_effects(study, response)
-    propensities = tuple(
-        _propensities(study, stage, fold, estimators, run.part(0.1, 0.4)) for stage in study.stages
-    )
-    last = _scores(study, -1, response, fold, propensities[-1], estimators, run.part(0.4, 1))
+def _score_outcome(
+    study: Study,
+    fold: Ints,
+    propensities: tuple[Floats, ...],
+    estimators: Estimators,
+    is_rehearsal: bool,
+    run: Run,
+) -> ScoredStudy:
+    nameless, (*_, order) = _nameless(study)
+    response, completeness = complete_outcome(nameless, fold, run.part(0, 0.15))
+    response = without_site_effects(nameless, response)
+    chances = propensities[-1][:, order]
+    last = _scores(nameless, -1, response, fold, chances, estimators, run.part(0.15, 1))
+    last = replace(last.with_arms(np.argsort(order)), is_rehearsal=is_rehearsal)
     return ScoredStudy(study, fold, response, completeness, propensities, last, estimators)
 
 

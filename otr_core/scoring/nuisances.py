@@ -6,7 +6,7 @@ import numpy as np
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints, one_hot
 from otr_core.basics.run import Run
-from otr_core.scoring.ensemble.members import LINES, PRIOR, Library
+from otr_core.scoring.ensemble.members import FOLD, LINES, PRIOR, Library
 from otr_core.scoring.ensemble.propensities import class_models
 from otr_core.scoring.ensemble.stacking import blend
 from otr_core.scoring.scores import Sample
@@ -52,7 +52,7 @@ def member_predictions(
         # A stray covariate value, which the fit has not seen, must not give a wild prediction.
         seen, x = sample.response[~held & observed], sample.features.values[held]
         low, high = seen.min() - np.ptp(seen) / 2, seen.max() + np.ptp(seen) / 2
-        for name, model in library.fit(~held, members, part).items():
+        for name, model in library.fit(~held, members, FOLD, part).items():
             members[name][held] = model.predict(x).clip(low, high)
     return members
 

@@ -42,6 +42,8 @@ class Scores(Sample):
     prices: Floats  # (arms,) subtracted from an arm's value when choosing; only trees need them
     # The models that `predictions` blends, by name, for the default method to weigh afresh.
     members: dict[str, Floats] = field(default_factory=dict)
+    # The rule will only be tested on later rows, and treat nobody, so a shorter search will do.
+    is_rehearsal: bool = False
 
     def r_loss(self) -> RLoss:
         """The response against the arm, each less what the covariates predict of it."""

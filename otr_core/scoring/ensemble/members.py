@@ -1,6 +1,7 @@
 """The outcome models that the nuisance stack and the default method share."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,9 +35,25 @@ NEEDS = {
     TERMS: (30, 1),
     TREES: (20_000, 1),
 }
-# For a fold's fit, then for the final one.
-MOST_CURVED_ROWS = 20_000, 100_000
-MOST_SEARCHED_ROWS = 12_000, 50_000
+
+
+class Care(NamedTuple):
+    """How hard a fit tries. A larger table earns a longer search, up to a limit."""
+
+    curved_rows: int  # the most
+    searched_rows: int
+    most: Effort
+    work_per_cell: float
+
+    def effort(self, problem: Problem) -> Effort:
+        work = min(self.work_per_cell * len(problem) * (problem.basis.width + 10), self.most.work)
+        chains = min(self.most.chains, 3 if len(problem) < 15_000 else 2)
+        return self.most._replace(chains=chains, work=work)
+
+
+FOLD = Care(20_000, 12_000, Effort(chains=1, stages=2, tries=25, work=2e8), 800)
+REHEARSAL = Care(20_000, 25_000, Effort(chains=1, stages=3, tries=40, work=4e8), 2000)
+FINAL = Care(100_000, 50_000, Effort(chains=3, stages=3, tries=60, work=1.5e9), 5000)
 
 
 def _rounded(values: Floats) -> Floats:
@@ -85,13 +102,14 @@ class Library:
         rows, columns = self.problem.design.shape
         return [name for name, (few, narrow) in NEEDS.items() if rows >= few and columns >= narrow]
 
-    def fit(self, training: Bools, names: Collection[str], run: Run) -> dict[str, Model]:
-        """These members, on the `training` rows of the sample. A fit on all takes more care."""
-        final = bool(training.all())
-        problem = self.problem if final else self.problem.take(training[self.rows])
-        rng = run.rng(f"members {-1 if final else training.argmin()}")
+    def fit(
+        self, training: Bools, names: Collection[str], care: Care, run: Run
+    ) -> dict[str, Model]:
+        """These members, on the `training` rows of the sample."""
+        problem = self.problem if training.all() else self.problem.take(training[self.rows])
+        rng = run.rng(f"members {-1 if training.all() else training.argmin()}")
         level = Part(Linear.constant(np.array([self.centre])))
-        found = _fit_members(problem, names, final, rng, run)
+        found = _fit_members(problem, names, care, rng, run)
         parts = {name: [Part(each, self.spread, name) for each in found[name]] for name in found}
         if TREES in parts:  # they only add to the terms
             parts[TREES] += parts[TERMS]
@@ -111,7 +129,7 @@ def _screened(problem: Problem, most: int) -> Problem:
 
 
 def _fit_members(
-    problem: Problem, names: Collection[str], final: bool, rng: np.random.Generator, run: Run
+    problem: Problem, names: Collection[str], care: Care, rng: np.random.Generator, run: Run
 ) -> dict[str, list[Predictor]]:
     """Each member starts from a simpler one, so more may be returned than were named."""
     run.report(0)
@@ -124,27 +142,19 @@ def _fit_members(
     if RISK in names and index.is_curved(narrow, straight):
         run.report(0.1)
         columns = largest(np.abs(straight.slopes).sum(1), MOST_CURVED_COLUMNS)
-        narrow = narrow.thinned(MOST_CURVED_ROWS[final], rng).select(columns)
+        narrow = narrow.thinned(care.curved_rows, rng).select(columns)
         risk = index.fit_shared(narrow, straight._replace(slopes=straight.slopes[columns]))
         members[RISK] = [index.as_products(narrow, risk)]
 
     if TERMS in names or TREES in names:
-        searched = problem.thinned(MOST_SEARCHED_ROWS[final], rng)
+        searched = problem.thinned(care.searched_rows, rng)
         indices = lines.basis.expand(searched.features.values) @ lines.coefficients
         start = (indices + lines.intercepts)[np.arange(len(searched)), searched.arm]
-        terms = fit_terms(searched, start, _effort(searched, final), rng, run.part(0.3, 0.8))
+        terms = fit_terms(searched, start, care.effort(searched), rng, run.part(0.3, 0.8))
         members[TERMS] = [terms]
         if TREES in names:
             members[TREES] = _boosted(problem, terms, rng, run.part(0.8, 1))
     return members
-
-
-def _effort(problem: Problem, final: bool) -> Effort:
-    """A larger table earns a longer search, up to a limit; a fold gets about a tenth as much."""
-    cells = len(problem) * (problem.basis.width + 10)
-    if final:
-        return Effort(3 if len(problem) < 15_000 else 2, 3, 60, min(5000 * cells, 1.5e9))
-    return Effort(1, 2, 25, min(800 * cells, 2e8))
 
 
 def _boosted(
