@@ -3,7 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, helmert
+from scipy.linalg import helmert
+from scipy.linalg.lapack import dposv
 
 from otr_core.basics.arrays import Floats
 
@@ -13,7 +14,12 @@ JITTER = 1e-10  # relative to the diagonal: keeps repeated columns solvable
 def solve(precision: Floats, target: Floats) -> Floats:
     """`precision`⁻¹ `target`, for a symmetric matrix that may be only semidefinite."""
     steadied = precision + np.diag(JITTER * precision.diagonal() + 1e-12)
-    return cho_solve(cho_factor(steadied, check_finite=False), target, check_finite=False)
+    if not target.size:
+        return target
+    _, solution, failed = dposv(steadied, target)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return solution
 
 
 def gram(design: Floats, weight: Floats) -> Floats:
@@ -29,9 +35,10 @@ def ridge(
 
     `response` is (rows,) or (rows, outputs); `penalty` is one number or one per column.
     """
-    centre, level = weight @ design / weight.sum(), weight @ response / weight.sum()
+    share = weight / weight.sum()
+    centre, level = share @ design, share @ response
     centred = design - centre
-    precision = gram(centred, weight) + np.diag(np.broadcast_to(penalty, len(centre)))
+    precision = gram(centred, weight) + penalty * np.eye(len(centre))
     coefficients = solve(precision, centred.T @ (weight * (response - level).T).T)
     return coefficients, level - centre @ coefficients
 

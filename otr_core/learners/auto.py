@@ -17,7 +17,7 @@ from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model, Part, Predictor
 from otr_core.rules.trees import Trees
 from otr_core.scoring.ensemble.members import FINAL, PRIOR, REHEARSAL, Library
-from otr_core.scoring.ensemble.stacking import blend
+from otr_core.scoring.ensemble.stacking import blend, plausible_weights
 from otr_core.scoring.nuisances import member_predictions
 from otr_core.scoring.scores import Scores
 
@@ -107,7 +107,7 @@ def _shares(
     errors = (1 - RESPONSE_SHARE) * (effects * loss.weight) @ effects.T
     errors += RESPONSE_SHARE * (responses * loss.weight) @ responses.T
     prior = np.array([PRIOR[name] for name in members])
-    shares = blend(errors, TRUST * rows, prior, LEAST_SHARE, run.rng("blend"))
+    shares = blend(errors, TRUST * rows, plausible_weights(prior, run.rng("blend")), LEAST_SHARE)
     return {name: float(share) for name, share in zip(members, shares, strict=True) if share}
 
 

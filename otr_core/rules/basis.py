@@ -51,7 +51,9 @@ class Basis(Struct, frozen=True, eq=False):
         ones = np.ones(len(terms))
         plain = cls(source.astype(np.int64), term.astype(np.int64), point.copy(), 0 * ones, ones)
         raw = plain.raw(x)
-        centre, scale = np.nanmean(raw, 0), np.nanstd(raw, 0)
+        centre, scale = raw.mean(0), raw.std(0)
+        if (gappy := np.isnan(centre)).any():
+            centre[gappy], scale[gappy] = np.nanmean(raw[:, gappy], 0), np.nanstd(raw[:, gappy], 0)
         return cls(plain.source, plain.term, plain.point, centre, np.where(scale > 0, scale, 1.0))
 
     @property
@@ -65,11 +67,14 @@ class Basis(Struct, frozen=True, eq=False):
 
     def raw(self, x: Floats) -> Floats:
         raw = x[:, self.source]
-        level, blank, hinge = (self.term == term for term in (Term.LEVEL, Term.BLANK, Term.HINGE))
-        # Adding 0 × the cell keeps a blank blank.
-        raw[:, level] = (raw[:, level] == self.point[level]) + 0 * raw[:, level]
-        raw[:, blank] = np.isnan(raw[:, blank])
-        raw[:, hinge] = np.maximum(raw[:, hinge] - self.point[hinge], 0)
+        # NumPy is slow to compare with an enum, and fits ask for many small designs.
+        if (level := np.flatnonzero(self.term == Term.LEVEL.value)).size:
+            codes = raw[:, level]
+            raw[:, level] = (codes == self.point[level]) + 0 * codes  # a blank stays blank
+        if (blank := np.flatnonzero(self.term == Term.BLANK.value)).size:
+            raw[:, blank] = np.isnan(raw[:, blank])
+        if (hinge := np.flatnonzero(self.term == Term.HINGE.value)).size:
+            raw[:, hinge] = np.maximum(raw[:, hinge] - self.point[hinge], 0)
         return raw
 
     def expand(self, x: Floats) -> Floats:

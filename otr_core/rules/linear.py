@@ -10,6 +10,7 @@ from otr_core.rules.basis import Basis
 from otr_core.rules.checks import require
 
 Link = Literal["identity", "logit"]
+NO_TERMS = Basis.standardized(np.zeros((1, 0)), [])
 
 
 def through(link: Link, index: Floats) -> Floats:
@@ -25,7 +26,7 @@ class Linear(Struct, frozen=True, eq=False, tag="linear"):
 
     @classmethod
     def constant(cls, values: Floats) -> "Linear":
-        return cls(Basis.standardized(np.zeros((1, 0)), []), np.empty((0, len(values))), values)
+        return cls(NO_TERMS, np.empty((0, len(values))), values)
 
     @property
     def width(self) -> int:

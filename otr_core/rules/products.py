@@ -104,7 +104,7 @@ class Products(Struct, frozen=True, eq=False, tag="products"):
         factors = np.ones((len(self.axis) + 1, len(x)))  # NO_FACTOR reads the last row
         positions = self.axes.along(self.axes.basis.expand(x))
         starts = np.searchsorted(self.shape, range(len(Shape) + 1))
-        for shape in Shape:
+        for shape in map(Shape, np.flatnonzero(np.diff(starts)).tolist()):
             alike = slice(starts[shape], starts[shape + 1])
             position = positions[self.axis[alike]]
             position -= self.knot[alike, None]

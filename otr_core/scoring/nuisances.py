@@ -8,7 +8,7 @@ from otr_core.basics.arrays import Bools, Features, Floats, Ints, one_hot
 from otr_core.basics.run import Run
 from otr_core.scoring.ensemble.members import FOLD, LINES, PRIOR, Library
 from otr_core.scoring.ensemble.propensities import class_models
-from otr_core.scoring.ensemble.stacking import blend
+from otr_core.scoring.ensemble.stacking import blend, plausible_weights
 from otr_core.scoring.scores import Sample
 
 CLASS_PRIOR = np.array([2.0, 2.0, 1.0])  # for each of `class_models`
@@ -91,9 +91,9 @@ def _stack(
     for held in folds:
         rooted = (errors[:, held] * np.sqrt(information[held])[:, None]).reshape(len(errors), -1)
         products.append(rooted @ rooted.T)
-    stacked = np.empty(candidates.shape[1:])
+    stacked, plausible = np.empty(candidates.shape[1:]), plausible_weights(prior, run.rng("stack"))
     for index, held in enumerate(folds):
         others = np.delete(products, index, axis=0).sum(0)
-        shares = blend(others, information[~held].sum(), prior, least, run.rng("stack"))
-        stacked[held] = np.tensordot(shares, candidates[:, held], 1)
+        shares = blend(others, information[~held].sum(), plausible, least)
+        stacked[held] = np.einsum("m,mro->ro", shares, candidates[:, held])
     return stacked

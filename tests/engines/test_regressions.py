@@ -10,7 +10,7 @@ from otr_core.engines.regression import ridge
 from otr_core.engines.screening import strongest
 from otr_core.scoring.ensemble.multinomial import multinomial
 from otr_core.scoring.ensemble.sparse import SparsePrior
-from otr_core.scoring.ensemble.stacking import blend
+from otr_core.scoring.ensemble.stacking import blend, plausible_weights
 
 
 @pytest.fixture
@@ -91,6 +91,10 @@ def test_each_quadratic_loss_agrees_with_its_own_derivatives(rng):
 
 def test_a_blend_moves_from_its_prior_to_the_least_error(rng):
     errors, prior = np.diag([1.0, 3.0]), np.array([1.0, 4.0])
-    np.testing.assert_allclose(blend(errors, 0, prior, 0, rng), [0.2, 0.8], atol=0.03)
-    np.testing.assert_allclose(blend(errors, 1e7, prior, 0, rng), [0.75, 0.25], atol=0.002)
-    np.testing.assert_array_equal(blend(errors, 1e7, prior, 0.3, rng), [1, 0])
+    np.testing.assert_allclose(
+        blend(errors, 0, plausible_weights(prior, rng), 0), [0.2, 0.8], atol=0.03
+    )
+    np.testing.assert_allclose(
+        blend(errors, 1e7, plausible_weights(prior, rng), 0), [0.75, 0.25], atol=0.002
+    )
+    np.testing.assert_array_equal(blend(errors, 1e7, plausible_weights(prior, rng), 0.3), [1, 0])

@@ -5,6 +5,7 @@ score itself, or a straight or exponential curve of the shared part.
 Kept because it is nearer the truth than LassoCV, and faster: benchmarks/models.py.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Index(NamedTuple):
         return self.slopes @ _loadings(len(self.curves), self.slopes.shape[1]).T
 
 
+@cache
 def _loadings(arms: int, patterns: int) -> Floats:
     return np.hstack([np.ones((arms, 1)), contrasts(arms)])[:, :patterns]
 

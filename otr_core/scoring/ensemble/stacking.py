@@ -9,10 +9,13 @@ DRAWS = 600
 CONCENTRATION = 3.0  # in all: a low value expects one member to be plainly right
 
 
-def blend(
-    errors: Floats, rows: float, prior: Floats, least: float, rng: np.random.Generator
-) -> Floats:
-    """Posterior mean weights, which sum to 1, under a Dirichlet prior with mean `prior`.
+def plausible_weights(prior: Floats, rng: np.random.Generator) -> Floats:
+    """(draws, members) from a Dirichlet prior with mean `prior`."""
+    return rng.dirichlet(CONCENTRATION * prior / prior.sum(), DRAWS)
+
+
+def blend(errors: Floats, rows: float, plausible: Floats, least: float) -> Floats:
+    """Posterior mean weights, which sum to 1, under the prior that `plausible` was drawn from.
 
     `errors` (members, members) sums the products of their residuals over `rows` rows' worth of
     data. With little data the answer is the prior; with much, the least squared error. A
@@ -23,9 +26,7 @@ def blend(
     root = (axes * np.sqrt(spectrum.clip(0) + 1e-9)).T
     # Any positive multiple of the best convex weights solves this unconstrained-sum problem.
     best = nnls(np.vstack([root, np.ones(len(root))]), np.r_[np.zeros(len(root)), 1])[0]
-    draws = np.vstack(
-        [best / best.sum(), rng.dirichlet(CONCENTRATION * prior / prior.sum(), DRAWS)]
-    )
+    draws = np.vstack([best / best.sum(), plausible])
     loss = np.einsum("dm,dm->d", draws @ errors, draws) + 1e-12
     belief = np.exp(-0.5 * rows * np.log(loss / loss.min()))
     shares = belief @ draws

@@ -73,12 +73,12 @@ class _Walker:
         for stage in count():
             run.report(0)
             before = np.inf if fitted is None else self.weight @ (self.response - fitted) ** 2
-            sound = self.count, state.terms.copy(), state.variance.copy()
+            sound = self.count, state.terms[: self.count].copy(), state.variance.copy()
             draws, found, noise = self._stage(int(rng.integers(2**31)))
             gain = float(before - self.weight @ (self.response - found) ** 2)
             # With next to no noise, rounding can wreck the running posterior. That stage is undone.
             if -gain > before + LEAST_NOISE * len(found) and stage < MOST_RETRIED:
-                self.count, state.terms[:], state.variance[:] = sound
+                self.count, state.terms[: sound[0]], state.variance[:] = sound
                 continue
             fitted = found
             # Warm means that a stage no longer improves the fit by more than chance would.
@@ -145,8 +145,11 @@ def fit_terms(
         # More walks would refine only what all arms share, which is not worth a large table's time.
         if len(problem) > WARMING_ROWS and not all(map(_always_has_an_effect, draws)):
             break
+    # Records are joined as plain bytes, which NumPy does many times faster.
+    terms = np.concatenate([each.terms.view(np.uint8) for each in draws]).view(TERM)
+    coefficients = np.concatenate([each.coefficients for each in draws])
     for stride in (1, 2, DRAWS):  # fewer draws where advising would otherwise be slow
-        thinned = Draws(*(np.concatenate(field)[::stride] for field in zip(*draws, strict=True)))
+        thinned = Draws(terms[::stride], coefficients[::stride])
         if len((mean := _averaged(axes, thinned, problem)).terms) <= MOST_SAVED_TERMS:
             break
     return mean
@@ -198,7 +201,7 @@ def _averaged(axes: Axes, draws: Draws, problem: Problem) -> Products:
     used = np.arange(at.MOST_FACTORS) < drawn["order"][~constant, None]
     fields = drawn["factors"][~constant][used]
     shape, axis, knot, slope = (fields[name] for name in ("curve", "axis", "knot", "slope"))
-    slope = np.where(np.isin(shape, (at.STEP, at.SIGN)), np.sign(slope), slope)
+    slope = np.where((shape == at.STEP) | (shape == at.SIGN), np.sign(slope), slope)
     line = shape == at.LINE
     factors, which = _distinct(
         np.c_[shape, axis, np.where(line, 0, knot), np.where(line, 1, slope)]
