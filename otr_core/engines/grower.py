@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from otr_core.basics.arrays import Bools, Features, Floats, Ints
-from otr_core.engines.compiled import inner, kernel
+from otr_core.engines.compiled import entry, inner, kernel
 from otr_core.rules.trees import LEAF, Trees
 
 Codes = NDArray[np.uint8]
@@ -54,12 +54,31 @@ class Grown(NamedTuple):
     sums: Floats  # (nodes, 2 × outputs) of gradients, then curvatures
 
 
-@kernel(fastmath=True, no_cpython_wrapper=True)
+class _Scratch(NamedTuple):
+    """Made here, since a kernel that allocates takes twice as long to compile."""
+
+    rows: Ints  # ordered so that each node's stand together
+    deck: Ints  # the columns, shuffled as they are tried
+    spans: Ints  # (nodes, 3) first row, end, and level
+    histogram: Floats  # (bins, statistics)
+    left: Floats  # (statistics,)
+    keys: Floats  # (bins,)
+    order: Ints  # (bins,)
+
+    @classmethod
+    def of(cls, binned: Binned, width: int, nodes: int) -> "_Scratch":
+        (columns, rows), bins = binned.codes.shape, binned.edges.shape[1]
+        places = np.arange(rows), np.arange(columns), np.zeros((nodes, 3), np.int64)
+        sums = np.empty((bins, width)), np.empty(width), np.empty(bins)
+        return cls(*places, *sums, np.empty(bins, np.int64))
+
+
+@inner(fastmath=True)
 def _fill(codes: Codes, rows: Ints, statistics: Floats, histogram: Floats) -> None:
-    cells = histogram.ravel()
-    for cell in range(len(cells)):
-        cells[cell] = 0.0
     width = statistics.shape[1]
+    for code in range(len(histogram)):
+        for at in range(width):
+            histogram[code, at] = 0.0
     if width == 2:
         for i in range(len(rows)):
             row = np.uint64(rows[i])
@@ -102,8 +121,10 @@ def _scan(
     return best, best_count
 
 
-@kernel(no_cpython_wrapper=True)
-def _rank_levels(histogram: Floats, total: Floats, penalty: float, order: Ints) -> None:
+@inner()
+def _rank_levels(
+    histogram: Floats, total: Floats, penalty: float, keys: Floats, order: Ints
+) -> None:
     """Order bins by the output on which they differ most. Empty ones go last, with the blanks."""
     outputs, chosen, widest = len(total) // 2, 0, -1.0
     for output in range(outputs):
@@ -112,7 +133,6 @@ def _rank_levels(histogram: Floats, total: Floats, penalty: float, order: Ints) 
             spread += histogram[code, output] ** 2 / (histogram[code, outputs + output] + penalty)
         if spread > widest + 1e-7 * abs(widest):
             chosen, widest = output, spread
-    keys = np.empty(len(histogram))
     for code in range(len(histogram)):
         mass = histogram[code, outputs + chosen]
         key, at = histogram[code, chosen] / (mass + penalty) if mass > 0 else np.inf, code
@@ -122,11 +142,12 @@ def _rank_levels(histogram: Floats, total: Floats, penalty: float, order: Ints) 
         keys[at], order[at] = key, code
 
 
-@kernel()
+@entry
 def _grow(
     binned: Binned,
     statistics: Floats,
     tree: Grown,
+    scratch: _Scratch,
     depth: int,
     tries: int,
     penalty: float,
@@ -134,10 +155,8 @@ def _grow(
     seed: int,
 ) -> int:
     np.random.seed(seed)
-    rows = np.arange(len(statistics))
+    rows, deck, spans, histogram, left, keys, order = scratch
     (columns, bins), width = binned.edges.shape, statistics.shape[1]
-    histogram, left, order = np.empty((bins, width)), np.empty(width), np.empty(bins, np.int64)
-    spans, deck = np.zeros((len(tree.left), 3), np.int64), np.arange(columns)
     spans[0, 1], nodes, node = len(rows), 1, -1
     while (node := node + 1) < nodes:
         start, end, level = spans[node, 0], spans[node, 1], spans[node, 2]
@@ -161,7 +180,7 @@ def _grow(
                 for code in range(bins):
                     order[code] = (code + bins - shift) % bins
                 if binned.levels[column]:
-                    _rank_levels(histogram, total, penalty, order)
+                    _rank_levels(histogram, total, penalty, keys, order)
                 merit, count = _scan(histogram, order, total, left, penalty, least)
                 if merit > best * (1 + 1e-7) + 1e-12:
                     best, tree.feature[node] = merit, column
@@ -206,7 +225,10 @@ def grow(
         np.zeros((capacity, statistics.shape[1])),
     )
     chosen, seed = binned._replace(codes=binned.codes.take(rows, axis=1)), int(rng.integers(2**31))
-    nodes = _grow(chosen, statistics, tree, depth, tries, float(penalty), float(least), seed)
+    scratch = _Scratch.of(chosen, statistics.shape[1], capacity)
+    nodes = _grow(
+        chosen, statistics, tree, scratch, depth, tries, float(penalty), float(least), seed
+    )
     return Grown._make(array[:nodes] for array in tree)
 
 

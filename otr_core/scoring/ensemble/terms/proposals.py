@@ -50,9 +50,9 @@ def pick(shares: Floats) -> int:
 
 
 @inner()
-def _place(data: Data, factor: Factor, rank: float) -> None:
+def _place(knots: Floats, factor: Factor, rank: float) -> None:
     factor.rank = min(max(rank, 0.0), 0.999999)
-    factor.knot = data.knots[factor.axis, int(factor.rank * data.knots.shape[1])]
+    factor.knot = knots[factor.axis, int(factor.rank * knots.shape[1])]
 
 
 @inner()
@@ -75,10 +75,10 @@ def _central_rank() -> float:
 
 
 @inner()
-def _draw_factor(data: Data, others: Terms, term: Term, index: int, lines: float) -> None:
+def _draw_factor(knots: Floats, others: Terms, term: Term, index: int, lines: float) -> None:
     line, factor = random() < lines, term.factors[index]
     if random() * (NEW_AXES + (1 + NEW_AXES_PER_TERM) * len(others)) >= len(others):
-        factor.axis = below(len(data.positions))
+        factor.axis = below(len(knots))
     else:
         lender = others[below(len(others))]
         term.factors[index] = lender.factors[below(lender.order)]
@@ -86,11 +86,11 @@ def _draw_factor(data: Data, others: Terms, term: Term, index: int, lines: float
             factor.slope *= 1.0 if random() < 0.5 else -1.0
             return
     _reshape(others, factor, 1.0 * line)
-    _place(data, factor, _central_rank())
+    _place(knots, factor, _central_rank())
 
 
 @inner()
-def _draw_arms(data: Data, others: Terms, term: Term, effect: bool) -> None:
+def _draw_arms(programs: Floats, others: Terms, term: Term, effect: bool) -> None:
     """The arms of another effect, those of one program, a random half, or a single arm."""
     term.role = at.SHARED if not effect else at.CONTRAST if random() < 0.5 else at.ONLY
     if not effect:
@@ -101,11 +101,11 @@ def _draw_arms(data: Data, others: Terms, term: Term, effect: bool) -> None:
             term.role = known.role
             copy(known.arms, term.arms)
             return
-    arms, programs = data.programs.shape
-    how, program = pick(WITH_PROGRAMS if programs else WITHOUT_PROGRAMS), below(programs)
+    arms, count = programs.shape
+    how, program = pick(WITH_PROGRAMS if count else WITHOUT_PROGRAMS), below(count)
     for arm in range(arms):
         if how == ONE_PROGRAM:
-            term.arms[arm] = data.programs[arm, program] > 0
+            term.arms[arm] = programs[arm, program] > 0
         else:
             term.arms[arm] = how == HALF_THE_ARMS and arms > 3 and random() < 0.5
     if not members(term):
@@ -113,19 +113,19 @@ def _draw_arms(data: Data, others: Terms, term: Term, effect: bool) -> None:
 
 
 @inner()
-def draw_term(data: Data, others: Terms, term: Term, kind: int) -> None:
+def draw_term(knots: Floats, programs: Floats, others: Terms, term: Term, kind: int) -> None:
     """A term of one kind, from the prior."""
-    _draw_arms(data, others, term, kind >= FIRST_EFFECT)
+    _draw_arms(programs, others, term, kind >= FIRST_EFFECT)
     form = kind % FIRST_EFFECT
     term.order = 1 if form != A_PRODUCT else 3 if random() < TRIPLE_SHARE else 2
     for index in range(term.order):
-        _draw_factor(data, others, term, index, (1.0, 0.0, LINE_SHARE)[form])
+        _draw_factor(knots, others, term, index, (1.0, 0.0, LINE_SHARE)[form])
 
 
 @inner()
-def alter(data: Data, others: Terms, term: Term) -> float:
+def alter(knots: Floats, programs: Floats, others: Terms, term: Term) -> float:
     """Change one thing about a term. Returns the prior odds that the proposal leaves unpaid."""
-    arms, change, index = len(data.programs), pick(CHANGES), below(term.order)
+    arms, change, index = len(programs), pick(CHANGES), below(term.order)
     factor, toggles = term.factors[index], min(TOGGLE_PER_ARM * arms, MOST_TOGGLES)
     if arms > 2 and term.role != at.SHARED and random() < toggles:
         before, arm = members(term), below(arms)
@@ -133,22 +133,22 @@ def alter(data: Data, others: Terms, term: Term) -> float:
         after = members(term)
         return 0.0 if after == 0 else 0.5 if before == 1 else 2.0 if after == 1 else 1.0
     if change == NEW_ARMS:
-        _draw_arms(data, others, term, random() < EFFECT_SHARE)
+        _draw_arms(programs, others, term, random() < EFFECT_SHARE)
     elif change == ADD_FACTOR and term.order < at.MOST_FACTORS:
-        _draw_factor(data, others, term, term.order, LINE_SHARE)
+        _draw_factor(knots, others, term, term.order, LINE_SHARE)
         term.order += 1
     elif change == DROP_FACTOR and term.order > 1:
         term.order -= 1
         term.factors[index] = term.factors[term.order]
     elif change == NEW_FACTOR:
-        _draw_factor(data, others, term, index, LINE_SHARE)
+        _draw_factor(knots, others, term, index, LINE_SHARE)
     elif change == NEW_CURVE:
         if factor.curve == at.LINE:
-            _place(data, factor, _central_rank())
+            _place(knots, factor, _central_rank())
         _reshape(others, factor, LINE_SHARE)
     elif change in (SHIFT, STRETCH) and factor.curve != at.LINE:
         rank, slope = factor.rank, factor.slope * np.exp(random() - 0.5)
-        _place(data, factor, rank + (random() - 0.5) * WIDEST_SHIFT * SHIFT_RANGE ** random())
+        _place(knots, factor, rank + (random() - 0.5) * WIDEST_SHIFT * SHIFT_RANGE ** random())
         if change == STRETCH and 0.25 < abs(slope) < 5:
             factor.slope = slope
         # The triangular prior, widened so that no rank is ruled out.
@@ -159,11 +159,13 @@ def alter(data: Data, others: Terms, term: Term) -> float:
 
 
 @inner()
-def _best_step(data: Data, slope: Floats, mass: Floats, histogram: Floats, factor: Factor) -> None:
+def _best_step(
+    binned: np.ndarray, slope: Floats, mass: Floats, histogram: Floats, factor: Factor
+) -> None:
     """Set the axis and rank of the step that best fits `slope` / `mass`, weighted by `mass`."""
     best = -1.0
-    for axis in range(len(data.bins)):
-        bins, total, total_mass, left, left_mass = data.bins[axis], 0.0, 1e-9, 0.0, 0.0
+    for axis in range(len(binned)):
+        bins, total, total_mass, left, left_mass = binned[axis], 0.0, 1e-9, 0.0, 0.0
         for code in range(at.BINS):
             histogram[code, 0] = histogram[code, 1] = 0.0
         for i in range(len(bins)):
@@ -193,10 +195,10 @@ def scout(data: Data, state: State, count: int, others: Terms) -> None:
             term.order -= 1
     else:
         term.order = 0
-        _draw_factor(data, others, term, term.order, SCOUTED_LINE)
+        _draw_factor(data.knots, others, term, term.order, SCOUTED_LINE)
         term.order += how == A_NEW_FACTOR
     if how != A_TERM:
-        _draw_arms(data, others, term, random() < EFFECT_SHARE)
+        _draw_arms(data.programs, others, term, random() < EFFECT_SHARE)
     build(data, term, parent, 1.0 * (how == A_NEW_FACTOR))
     copy(data.target, residual)
     for other in range(count):
@@ -205,8 +207,8 @@ def scout(data: Data, state: State, count: int, others: Terms) -> None:
         residual[i] *= parent[i]
         parent[i] *= parent[i]
     factor = term.factors[term.order]
-    _best_step(data, residual, parent, state.histogram, factor)
-    _place(data, factor, factor.rank)
+    _best_step(data.bins, residual, parent, state.histogram, factor)
+    _place(data.knots, factor, factor.rank)
     _reshape(others, factor, LINE_SHARE)
     if random() < SCOUTED_STEP:
         factor.curve = at.STEP

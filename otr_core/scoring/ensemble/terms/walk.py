@@ -41,7 +41,7 @@ def _propose(data: Data, state: State, count: int, kinds: Floats) -> tuple[bool,
         scout(data, state, count, others)
         odds = 1 / axes / (kinds[kind_of(term)] + 1)
     elif move < JUMP_SHARE and random() < 0.5:
-        draw_term(data, others, term, kind)
+        draw_term(data.knots, data.programs, others, term, kind)
         odds = 1 / (kinds[kind] + 1)
     elif move < JUMP_SHARE:
         skip = below(int(kinds[kind]))
@@ -52,17 +52,17 @@ def _propose(data: Data, state: State, count: int, kinds: Floats) -> tuple[bool,
     elif len(others):
         old = fixed + below(len(others))
         state.terms[count] = state.terms[old]
-        odds = alter(data, others, term)
+        odds = alter(data.knots, data.programs, others, term)
     full = old < 0 and count + SPARE >= len(state.terms)
     every_arm = term.role != SHARED and members(term) == fixed - 1
     return True, old, 0.0 if full or every_arm else odds
 
 
 @inner()
-def _is_redundant(state: State, count: int, old: int, novelty: float) -> bool:
-    norm = state.norms[count]
+def _is_redundant(norms: Floats, overlap: Floats, count: int, old: int, novelty: float) -> bool:
+    norm = norms[count]
     for other in range(count):
-        if other != old and state.overlap[other] ** 2 > 0.999 * norm * state.norms[other]:
+        if other != old and overlap[other] ** 2 > 0.999 * norm * norms[other]:
             return True
     return novelty <= 1e-6 * norm + 1e-9
 
@@ -121,7 +121,7 @@ def walk(
                 pull += state.gain[old] * mean / spread
             if not adding:
                 odds /= prior.expected(kinds, kind_of(terms[old]))
-            elif _is_redundant(state, count, old, own):
+            elif _is_redundant(state.norms, state.overlap, count, old, own):
                 odds = 0.0
             else:
                 evidence += prior.support(sizes, term, own, pull / noise, by_size)
