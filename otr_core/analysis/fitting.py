@@ -1,6 +1,7 @@
 """table + Spec → Fit"""
 
 import math
+from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from typing import Any
@@ -37,6 +38,7 @@ from otr_core.tables.mapping import build_study
 from otr_core.tables.sharing import shareable_spec, steps_for_rule
 from otr_core.tables.study import Study
 
+FEWEST_ROWS_TO_SHARE = 1000  # with fewer, threads mostly wait for each other
 _LIBRARIES = ThreadpoolController()
 
 
@@ -69,6 +71,7 @@ def run(
     work = Run(spec.seed, progress, message="Checking the table")
     work.report(0)
     study = build_study(table, spec)
+    work = replace(work, alone=len(study) < FEWEST_ROWS_TO_SHARE)
     # Work is spread over folds. More threads inside each would only crowd the cores.
     with _LIBRARIES.limit(limits=1):
         earlier = previous.adjustment if previous else None

@@ -20,6 +20,7 @@ class Run:
     start: float = 0.0  # this piece's stretch of the whole progress bar
     end: float = 1.0
     message: str = "Working"
+    alone: bool = False  # the work is too small to share out, or is a worker's share already
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that adding one changes no other."""
@@ -41,6 +42,9 @@ class Run:
 
     def map(self, task: Callable[[Item, "Run"], Output], items: Sequence[Item]) -> list[Output]:
         """`task(item, run)` for each item, on joblib's workers. Any number gives one result."""
+        if self.alone:
+            edges = np.linspace(0, 1, len(items) + 1).tolist()
+            return [task(item, self.part(*edges[i : i + 2])) for i, item in enumerate(items)]
         from joblib import Parallel, delayed  # slow to import, and advising never needs it
 
         shares = [0.0] * len(items)
@@ -50,7 +54,8 @@ class Run:
             replace(self, message=message).report(sum(shares) / len(shares))
 
         runs = [
-            Run(self.seed, partial(advance, i), message=self.message) for i in range(len(items))
+            Run(self.seed, partial(advance, i), message=self.message, alone=True)
+            for i in range(len(items))
         ]
         workers = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
         outputs: list[Output] = []
@@ -61,4 +66,4 @@ class Run:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A callback cannot follow a task to another machine.
-        return Run, (self.seed,)
+        return partial(Run, alone=self.alone), (self.seed,)

@@ -1,6 +1,7 @@
 """Cross-fitted models of who got which arm, and of the response under each arm."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,10 +17,8 @@ LEAST_CLASS_SHARE = 0.1  # a sliver of a flat model would hide that a probabilit
 FEW_MISSING = 0.02  # of the responses; what fills in so few needs no more than lines
 
 
-def _folds(fold: Ints, run: Run) -> Iterator[tuple[Bools, Run]]:
-    present = np.unique(fold)
-    for done, index in enumerate(present):
-        yield fold == index, run.part(done / len(present), (done + 1) / len(present))
+def _folds(fold: Ints) -> list[Bools]:
+    return [fold == index for index in np.unique(fold)]
 
 
 def class_probabilities(
@@ -28,9 +27,10 @@ def class_probabilities(
     """(rows, classes) the probability of each label given the features, from the other folds."""
     weight = weight * weight.sum() / (weight @ weight)
     candidates = np.full((len(CLASS_PRIOR), len(label), classes), 1 / classes, np.float32)
-    for held, part in _folds(fold, run):
-        if classes > 1 and not held.all():
-            candidates[:, held] = class_models(features, label, classes, weight, held, part)
+    folds = [held for held in _folds(fold) if classes > 1 and not held.all()]
+    fitted = run.map(partial(class_models, features, label, classes, weight), folds)
+    for held, chances in zip(folds, fitted, strict=True):
+        candidates[:, held] = chances
     errors = candidates - one_hot(label, classes).astype(np.float32)
     # A label tells as much as one number for each class but the last.
     information = weight * max(classes - 1, 1)
@@ -46,14 +46,18 @@ def member_predictions(
     """For each outcome model, (rows, arms) predictions from the other folds' observed rows."""
     library, shape = Library(sample, observed, run), (len(sample.arm), sample.arms)
     members = {name: np.full(shape, library.centre) for name in names or library.names}
-    for held, part in _folds(sample.fold, run):
-        if held[library.rows].all():
-            continue
+
+    def predict(held: Bools, run: Run) -> list[Floats]:
         # A stray covariate value, which the fit has not seen, must not give a wild prediction.
         seen, x = sample.response[~held & observed], sample.features.values[held]
         low, high = seen.min() - np.ptp(seen) / 2, seen.max() + np.ptp(seen) / 2
-        for name, model in library.fit(~held, members, FOLD, part).items():
-            members[name][held] = model.predict(x).clip(low, high)
+        models = library.fit(~held, members, FOLD, run).values()
+        return [model.predict(x).clip(low, high) for model in models]
+
+    folds = [held for held in _folds(sample.fold) if not held[library.rows].all()]
+    for held, predicted in zip(folds, run.map(predict, folds), strict=True):
+        for member, own in zip(members.values(), predicted, strict=True):
+            member[held] = own
     return members
 
 
@@ -87,7 +91,7 @@ def _stack(
     run: Run,
 ) -> Floats:
     """Blend (members, rows, outputs) candidates, each fold by the errors in the other folds."""
-    folds, products = [held for held, _ in _folds(fold, run)], []
+    folds, products = _folds(fold), []
     for held in folds:
         rooted = (errors[:, held] * np.sqrt(information[held])[:, None]).reshape(len(errors), -1)
         products.append(rooted @ rooted.T)

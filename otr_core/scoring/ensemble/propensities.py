@@ -13,6 +13,7 @@ from otr_core.engines.screening import (
     largest,
     strongest,
 )
+from otr_core.rules.basis import Term
 from otr_core.rules.linear import Linear
 from otr_core.rules.model import Model
 from otr_core.scoring.ensemble.multinomial import log_shares, multinomial, softmax
@@ -57,7 +58,7 @@ def class_models(
     features, design, given, weight = features.take(few), design[few], given[few], weight[few]
     fitted, flexible = softmax(design @ slopes + levels), logistic.copy()
     one_arm, programs = np.zeros(len(design), np.int64), np.zeros((1, 0))
-    for each in _misfitted(design, slopes, given, fitted, weight):
+    for each in _misfitted(design, basis.term == Term.VALUE, slopes, given, fitted, weight):
         problem = Problem(
             features, basis, design, one_arm, given[:, each], weight, rows[few], programs, "logit"
         )
@@ -85,22 +86,25 @@ def _looks_random(design: Floats, given: Floats, weight: Floats) -> bool:
 
 
 def _misfitted(
-    design: Floats, slopes: Floats, given: Floats, fitted: Floats, weight: Floats
+    design: Floats, is_number: Bools, slopes: Floats, given: Floats, fitted: Floats, weight: Floats
 ) -> Ints:
     """The classes worth a search: a score test finds a bend, a step or a product of two columns,
     or the class is all but ruled out for some people."""
-    curves = np.array([np.abs(design), np.tanh(3 * design)])
-    curves -= curves.mean(1, keepdims=True)
-    curves -= design * ((curves * design).sum(1) / ((design**2).sum(0) + 1e-9))[:, None]
-    strong = design[:, largest(np.abs(slopes).sum(1), MOST_PAIRED)]
-    first, second = np.triu_indices(strong.shape[1])
-    products = strong[:, first] * strong[:, second]
-    added = np.hstack([*curves, products - products.mean(0)])
-    variance = (added**2).T @ (weight[:, None] * fitted * (1 - fitted))
-    misfit = (np.abs(added.T @ (weight[:, None] * (given - fitted))) / np.sqrt(variance + 1)).max(0)
+    residual, spread = weight[:, None] * (given - fitted), weight[:, None] * fitted * (1 - fitted)
+
+    def z_values(added: Floats) -> Floats:
+        added -= added.mean(0)
+        return np.abs(added.T @ residual) / np.sqrt((added**2).T @ spread + 1)
+
+    numbers, strong = design[:, is_number], design.T[largest(np.abs(slopes).sum(1), MOST_PAIRED)]
+    found = [z_values((strong[at] * strong[at:]).T) for at in range(len(strong))]
+    for curve in (np.abs(numbers), np.tanh(3 * numbers)):
+        tilt = ((curve - curve.mean(0)) * numbers).sum(0) / ((numbers**2).sum(0) + 1e-9)
+        found.append(z_values(curve - tilt * numbers))
+    misfit, tests = np.vstack(found).max(0), sum(map(len, found))
     ruled_out = (fitted < RULED_OUT * fitted.mean(0)).mean(0) > RULED_OUT
     classes = given.shape[1]
-    wanted = (misfit > _by_chance(added.shape[1] * (classes - 1))) | ruled_out
+    wanted = (misfit > _by_chance(tests * (classes - 1))) | ruled_out
     if classes == 2:  # the second follows from the first
         return np.arange(int(wanted.any()))
     return largest(misfit * wanted, min(MOST_SEARCHES, int(wanted.sum())))
