@@ -60,13 +60,13 @@ def main() -> None:
     try:
         page.run()
     except InputError as error:
-        text.notice("serious", str(error))
+        text.notice("serious", error.plain)
     finally:
         warm_up.begin_now()
 
 
 def apologize(error: Exception) -> bool:
-    text.notice("serious", str(error) if isinstance(error, InputError) else UNEXPECTED)
+    text.notice("serious", error.plain if isinstance(error, InputError) else UNEXPECTED)
     st.button("Go back", type="primary")  # a failed callback leaves no page, until the next run
     return True
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import pandas as pd
@@ -25,16 +25,27 @@ from pages.forms.rule_choice import need_rule
 from pages.session import jobs
 from pages.session.state import visit
 from pages.views import progress_bar, text, widgets
+from pages.views.file_names import file_name
 
-Request = tuple[Rule | WrittenRule, pd.DataFrame, dict[str, Any]]
 MOST_CLAUSES = 8
+NEW_CASES = "new cases"
+LEARNED = "A rule that was learned here"
+WRITTEN = "A rule that I write, such as “tutoring if GPA is below 2.5”"
+
+
+class Request(NamedTuple):
+    rule: Rule | WrittenRule
+    table: pd.DataFrame
+    settings: dict[str, Any]
+    rule_name: str  # of a written rule, its words
+    table_name: str
 
 
 def saved_rule() -> Request:
     rule = need_rule()
     cases = prepared_upload(
         "New cases, with their treatments and outcomes",
-        "new cases",
+        NEW_CASES,
         rule,
         needed_for_check(rule.question) if rule.question else [],
         lambda tables: Table.of(new_cases(rule.question, tables)),
@@ -48,7 +59,7 @@ def saved_rule() -> Request:
     randomized = lasting(
         st.checkbox,
         "In these new cases, the arms were assigned at random",
-        key=f"randomized {id(cases.frame)}",
+        key=f"randomized {visit().mark('new cases', cases.frame)}",
         initial=False,
     )
     answered: dict[str, Any] = visit().remember("answers to check", cases.frame, id(rule), dict)
@@ -57,11 +68,11 @@ def saved_rule() -> Request:
 
     def keep(answer: Answer) -> None:
         changed = msgspec.to_builtins(answer.applied_to(spec))
-        answered.update({name: changed.get(name) for name in answer.settings})
+        answered.update({name: changed.get(name, own) for name, own in answer.settings.items()})
 
     if checked_study("study to check", cases.frame, spec, keep) is None:
         st.stop()
-    return rule, cases.frame, settings
+    return Request(rule, cases.frame, settings, visit().rule_name, visit().upload_name(NEW_CASES))
 
 
 def written_rule() -> Request:
@@ -69,38 +80,52 @@ def written_rule() -> Request:
     if spec is None or visit().unanswered:
         message = "First say which columns hold the treatment, the outcome and the covariates."
         widgets.empty_state(message, "variables", "Choose the variables")
+    if spec.forbid or spec.capacity:
+        text.aside("The settings' limits on seats and on who is eligible do not apply to it.")
+        spec = spec.changed(forbid=None, capacity=None)
     if (study := checked_study("study to check", table, spec, take_answer)) is None:
         st.stop()
-    stage, clauses, key = study.stages[0], [], f"written {visit().edition}"
+    stage, clauses, key = study.stages[0], [], f"written {visit().mark('written', table)}"
     text.aside(f"It is checked on “{visit().table_name}”, as set up on the Variables page.")
     others = [arm for arm in range(len(stage.arms)) if arm != stage.reference]
-    choose: Callable[..., Any] = partial(
-        st.selectbox, options=stage.arms, width=320, persist_state="session"
-    )
-    for number in range(st.session_state.setdefault(key, 1)):
+    choices = visit().choices
+
+    def choose(label: str, usual: int, place: str) -> str:
+        own = f"{key} {place} among {stage.arms}"
+        return lasting(
+            st.selectbox, label, stage.arms, key=own, initial=stage.arms[usual], width=320
+        )
+
+    for number in range(choices.setdefault(key, 1)):
         with st.container(border=True):
             label = "If not, give" if number else "Give"
-            arm = choose(label, index=others[0], key=f"{key} {number} arm")
+            arm = choose(label, others[0], f"arm {number}")
             st.caption("to those who meet all of these conditions")
             names = stage.encoder.names[: stage.covariates]
-            if when := condition_form(f"{key} {number}", table, names):
+            if when := condition_form(f"{key} {number}", table, names, is_lasting=True):
                 clauses.append(Clause(arm, when))
-    if st.session_state[key] < MOST_CLAUSES:
-        more = partial(st.session_state.update, {key: st.session_state[key] + 1})
+    if choices[key] < MOST_CLAUSES:
+        more = partial(choices.update, {key: choices[key] + 1})
         st.button("Add another case", icon=":material/add:", type="tertiary", on_click=more)
-    rest = choose("Everyone else gets", index=stage.reference, key=f"{key} rest")
+    rest = choose("Everyone else gets", stage.reference, "rest")
     if not clauses:
         text.aside("Add a condition, such as “gpa is below 2.5”.")
         st.stop()
-    text.bullets([*(f"“{c.arm}” if {in_words(c.when)}" for c in clauses), f"Otherwise “{rest}”"])
+    said = [f"“{c.arm}” if {in_words(c.when, stage.encoder)}" for c in clauses]
+    text.bullets(said := [*said, f"Otherwise “{rest}”"])
     text.aside(
         "A blank meets no condition. A rule that was picked by looking at this table will look "
         "better than it is."
     )
-    return WrittenRule(tuple(clauses), rest), table, msgspec.to_builtins(spec)
+    written, settings = WrittenRule(tuple(clauses), rest), msgspec.to_builtins(spec)
+    return Request(written, table, settings, "; ".join(said), visit().table_name)
 
 
-def show(check: RuleCheck) -> None:
+def as_text(check: RuleCheck, asked: Request) -> str:
+    return f"Rule: {asked.rule_name}\nTable: {asked.table_name}\n\n{checked.as_text(check)}"
+
+
+def show(check: RuleCheck, asked: Request) -> None:
     text.notice(verdict_tone(check.verdict), *checked.check_sentences(check), title=check.headline)
     text.findings(finding for finding in check.findings if finding.severity != "info")
     widgets.exhibit(checked.gains_exhibit(check))
@@ -112,25 +137,24 @@ def show(check: RuleCheck) -> None:
     widgets.table(checked.advantage_table(check, stage))
     if calibration := checked.calibration_exhibit(check, stage):
         widgets.exhibit(calibration)
-    widgets.download("Download the figures as text", partial(checked.as_text, check), "check.txt")
+    name = file_name("check", ".txt", asked.table_name, asked.rule_name)
+    widgets.download("Download the figures as text", partial(as_text, check, asked), name)
 
 
 widgets.header(
     "Check a rule",
     "Does a rule hold up on other people, such as next term's or another hospital's?",
 )
-sources: dict[str, Callable[[], Request]] = {
-    "A rule that was learned here": saved_rule,
-    "A rule that I write, such as “tutoring if GPA is below 2.5”": written_rule,
-}
-rule, table, settings = sources[
-    st.radio("Which rule?", list(sources), key="checked", persist_state="session")
-]()
+sources: dict[str, Callable[[], Request]] = {LEARNED: saved_rule, WRITTEN: written_rule}
+source = LEARNED  # a written rule is for one decision
+if not visit().settings.get("stages"):
+    source = lasting(st.radio, "Which rule?", list(sources), key="checked", initial=LEARNED)
+rule, table, settings, *_ = asked = sources[source]()
 # An answer is shown only beside the very rule, table and settings that it belongs to.
 found: list[RuleCheck] = visit().remember("check", table, (rule, settings), list)
 progress_bar.watch("check")
 if found:
-    show(found[0])
+    show(found[0], asked)
 elif not jobs.running("check"):
     work = lambda progress: found.append(check_rule(rule, table, progress=progress, **settings))  # noqa: E731
     st.button("Check the rule", type="primary", on_click=partial(jobs.start, "check", work))

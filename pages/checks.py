@@ -10,11 +10,12 @@ from otr_core.analysis.fit import Fit
 from otr_core.basics.errors import InputError
 from otr_core.evidence.diagnostics import Diagnostics
 from otr_core.evidence.other_columns import columns_in_use
-from otr_core.report.diagnostics import NO_ACTION, Diagnosis, diagnose, diagnose_control
+from otr_core.report.answers import overall
+from otr_core.report.diagnostics import GRAVE, NO_ACTION, Diagnosis, diagnose, diagnose_control
 from otr_core.report.figures import diagnostics as figures
 from otr_core.report.figures.theme import Exhibit
 from otr_core.report.population import population_sentences
-from otr_core.report.sentences import tone
+from pages.forms import suitable
 from pages.session.fitting import diagnosis_exhibits, ranking_exhibits
 from pages.session.state import visit
 from pages.views import text, widgets
@@ -27,7 +28,6 @@ LOOKS: dict[str, tuple[Any, str]] = {
     "caution": ("orange", "warning"),
     "failed": ("red", "close"),
 }
-GRAVE = ("caution", "failed")  # these come first
 
 
 def pictures(result: Fit, diagnosis: Diagnosis) -> list[Exhibit]:
@@ -40,11 +40,13 @@ def pictures(result: Fit, diagnosis: Diagnosis) -> list[Exhibit]:
         ]
     if diagnosis.code == "subgroups":
         names = made.stage.encoder.names[: made.stage.covariates]
-        if name := st.selectbox("Group people by", names, None, placeholder="Baseline risk"):
+        names = suitable.as_groups(made.study.table, names)
+        title = made.study.whole.title
+        if name := st.selectbox("Group people by", names, None, title, placeholder="Baseline risk"):
             try:
-                return [figures.subgroups(made, made.subgroups(name), name)]
+                return [figures.subgroups(made, made.subgroups(name), title(name))]
             except InputError as error:
-                text.notice("info", str(error))
+                text.notice("info", error.plain)
     return diagnosis_exhibits(visit(), result, diagnosis)
 
 
@@ -85,8 +87,8 @@ def ask_about_unused(made: Diagnostics) -> None:
 
 
 def offer_control(result: Fit, made: Diagnostics) -> None:
-    taken = columns_in_use(made.study)
-    if not (names := [str(name) for name in made.study.table.columns if str(name) not in taken]):
+    taken, table = columns_in_use(made.study), made.study.table
+    if not (names := suitable.as_test_outcomes(table, (n for n in table if n not in taken))):
         return
     with st.container(border=True):
         column = st.selectbox(
@@ -100,21 +102,21 @@ def offer_control(result: Fit, made: Diagnostics) -> None:
         if column is None:
             return
         try:
-            table = visit().remember(
+            found = visit().remember(
                 "control", result, column, partial(made.negative_control, column)
             )
         except InputError as error:
-            text.notice("info", str(error))
+            text.notice("info", error.plain)
             return
-        show(diagnose_control(made, table))
-        draw(figures.negative_control(table))
+        show(diagnose_control(made, found))
+        draw(figures.negative_control(found))
 
 
 widgets.header("Checks", "How far the result can be trusted. These support its one verdict.")
 result = widgets.need_result()
 everything = [diagnosis for stage in result.diagnostics for diagnosis in diagnose(stage)]
-doubted = tone(result.rule) == "good" and any(each.status in GRAVE for each in everything)
-text.notice("warning" if doubted else tone(result.rule), f"The verdict: {result.rule.headline}.")
+verdict = visit().remember("overall", result, None, partial(overall, result))
+text.notice(verdict.tone, f"The verdict: {verdict.headline}.", *verdict.sentences)
 if about_whom := population_sentences(result):
     text.notice("info", *about_whom)
 made = result.diagnostics[widgets.choose_stage(len(result.rule.stages), "stage checked") - 1]

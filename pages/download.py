@@ -1,7 +1,6 @@
 """Hand the rule over: its file, the library, the report and the exports."""
 
 from functools import partial
-from pathlib import PurePath
 
 import streamlit as st
 
@@ -12,11 +11,11 @@ from otr_core.report.sentences import tone
 from otr_core.report.tree import tree_sentences
 from otr_core.rules.exports import DIALECTS, FORMATS
 from otr_core.rules.exports.size import TooLongForSql
-from otr_core.rules.library import SUFFIX, add_rule, file_stem, saved_rules
+from otr_core.rules.library import SUFFIX, add_rule, saved_rules
 from otr_core.rules.rule import Rule
 from pages.forms.rule_choice import is_just_fitted, need_rule
 from pages.session.state import visit
-from pages.views import text, widgets
+from pages.views import file_names, text, widgets
 
 SHORT_TREE = "Export the nearest short tree instead"
 
@@ -68,7 +67,7 @@ def rule_file(rule: Rule, stem: str) -> None:
         try:
             text.notice("good", f"Saved as {add_rule(library(), name, rule, replace)}.")
         except InputError as error:
-            text.notice("serious", str(error))
+            text.notice("serious", error.plain)
 
 
 def exports(rule: Rule, stem: str) -> None:
@@ -119,7 +118,7 @@ def sql_download(rule: Rule, stage: int, label: str, file_name: str) -> None:
             return None
 
     if sql := visit().remember("sql", rule, (stage, dialect), written):
-        widgets.download(label, lambda: sql, file_name)
+        widgets.download(label, lambda: sql, file_name.replace(".sql", f"_{dialect}.sql"))
     else:
         remedy = f" For SQL, turn on “{SHORT_TREE}”." if stage in rule.short_trees else ""
         text.notice("warning", TooLongForSql.STATEMENT + remedy)
@@ -128,7 +127,7 @@ def sql_download(rule: Rule, stage: int, label: str, file_name: str) -> None:
 widgets.header("Download", "Hand the rule to those who will approve it and use it.")
 rule = need_rule()
 text.notice(tone(rule), f"{rule.headline}.")
-stem = file_stem(PurePath(visit().rule_name).stem)
+stem = file_names.stem(visit().rule_name)
 with st.container(border=True):
     report(stem)
 with st.container(border=True):

@@ -5,6 +5,7 @@ from typing import Literal
 import streamlit as st
 
 from otr_core.basics.spec import Spec
+from otr_core.tables.study import Study
 from pages.forms.form import Form
 from pages.forms.methods import ask_method
 from pages.forms.questions import checked_study, take_answer
@@ -14,14 +15,15 @@ from pages.session.state import visit
 from pages.views import progress_bar, text, widgets
 
 
-def question(spec: Spec) -> str:
+def question(study: Study) -> str:
+    spec, title = study.spec, study.whole.title
     decisions = " and then ".join(
-        " + ".join(f"“{name}”" for name in stage.treatments) for stage in spec.decisions
+        " + ".join(f"“{name}”" for name in stage.treatment) for stage in study.stages
     )
-    aim = f"a {spec.better} “{spec.outcome}”"
+    aim = f"a {spec.better} “{title(spec.outcome)}”"
     if spec.event is not None:
-        aim = f"a {'longer' if spec.better == 'higher' else 'shorter'} “{spec.outcome}”"
-    known = [name for stage in spec.decisions for name in stage.covariates]
+        aim = f"a {'longer' if spec.better == 'higher' else 'shorter'} “{title(spec.outcome)}”"
+    known = [title(name) for stage in spec.decisions for name in stage.covariates]
     listed = ", ".join(known[:12])
     if len(known) > 12:
         listed += f" and {len(known) - 12} more"
@@ -32,13 +34,13 @@ widgets.header("Fit", "Learn a rule, and test it on people it has not seen.")
 table = widgets.need_table()
 if (spec := visit().spec) is None:
     widgets.empty_state("First say which column is which.", "variables", "Go to the variables")
-text.notice("info", question(spec))
 mapping = spec.changed(method=None, options=None, compare=None)
-if checked_study("study", table, mapping, take_answer) is None:
+if (study := checked_study("study", table, mapping, take_answer)) is None:
     widgets.go_to("variables", "Back to the variables")
     st.stop()
+text.notice("info", question(study))
 form = Form(table)
-ask_method(form, spec)
+ask_method(form, spec, study)
 visit().settings |= form.new
 spec = Spec.build(**visit().settings)
 

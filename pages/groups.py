@@ -10,9 +10,19 @@ from otr_core.evidence.groups import Audit
 from otr_core.evidence.other_columns import columns_in_use
 from otr_core.findings.evidence import GroupGap, GroupsComeLater, GroupWorseOff
 from otr_core.report.figures import groups as figures
-from otr_core.report.groups import HOW_TO_READ, audit_headline, gap_table, group_table
+from otr_core.report.groups import HOW_TO_READ, audit_headline, gap_table, group_table, titled
+from otr_core.tables.study import Study
+from otr_core.tables.timing import Timeline
+from pages.forms.lasting import lasting
+from pages.forms.suitable import as_groups
 from pages.session.state import visit
 from pages.views import text, widgets
+from pages.views.file_names import file_name, stem
+
+
+def can_be_groups(study: Study, names: list[str]) -> list[str]:
+    timeline = Timeline(study.whole, study.spec)
+    return [name for name in as_groups(study.table, names) if not timeline.is_later(name)]
 
 
 def choose_column(result: Fit) -> str | None:
@@ -20,13 +30,16 @@ def choose_column(result: Fit) -> str | None:
     study, stage = result.study, result.study.stages[0]
     taken, names = columns_in_use(study), stage.encoder.names[: stage.covariates]
     names += [str(name) for name in study.table.columns if str(name) not in taken]
-    start = visit().audited or (study.group and study.group.name)
-    st.session_state.setdefault(f"audit {id(result)}", start if start in names else None)
-    return st.selectbox(
+    names = visit().remember("group columns", result, None, partial(can_be_groups, study, names))
+    start = study.group and study.group.name
+    return lasting(
+        st.selectbox,
         "Group people by",
         names,
         None,
-        key=f"audit {id(result)}",
+        study.whole.title,
+        key=f"audit {visit().mark('audit', result)}",
+        initial=start if start in names else None,
         placeholder="Choose a column",
         help="Any column that was known before the decision, whether or not the rule may use it. A "
         "number with many values is cut into quarters.",
@@ -70,6 +83,7 @@ if column is None:
 scale, stage = result.rule.scale, widgets.choose_stage(len(result.study.stages), "stage audited")
 audit = visit().remember("audit", result, (column, stage), partial(result.audit, column, stage))
 assert audit is not None
+audit = titled(audit, result.study.whole)
 if any(isinstance(finding, GroupsComeLater) for finding in audit.findings):
     text.findings(audit.findings)
     st.stop()
@@ -80,7 +94,8 @@ text.notice("warning" if concerns else "info", HOW_TO_READ, title=audit_headline
 text.table(group_table(audit, scale))
 text.findings(audit.findings)
 shared = partial(to_csv, group_table(audit, scale, shareable=True))
-widgets.download("Download this table", shared, "group audit.csv")
+what = f"groups of {stem(column)}" + (f" at decision {stage}" if result.study.spec.stages else "")
+widgets.download("Download this table", shared, file_name(what, ".csv", visit().result_name))
 text.aside(
     "The download withholds anything that could point to fewer than 11 people. The report on the "
     "Download page now holds this audit too."

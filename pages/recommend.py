@@ -8,6 +8,7 @@ import streamlit as st
 
 from otr_core.columns import Table
 from otr_core.columns.writing import to_csv, to_xlsx
+from otr_core.findings import LEAST_COUNT
 from otr_core.report.bedside import inputs_read
 from otr_core.report.cohort import (
     cohort_list,
@@ -22,7 +23,6 @@ from otr_core.report.sentences import tone, verdict_sentences
 from otr_core.rules.advice import beside
 from otr_core.rules.allocation import Allocation
 from otr_core.rules.drift import drift
-from otr_core.rules.library import file_stem
 from otr_core.rules.offer import Offer
 from otr_core.rules.rule import Rule
 from otr_core.tables.terms import newest_term
@@ -33,9 +33,9 @@ from pages.forms.person import ask_person
 from pages.forms.rule_choice import is_just_fitted, need_rule, restart_if_replaced
 from pages.session.state import visit
 from pages.views import text, widgets
+from pages.views.file_names import file_name
 
 MOST_LISTED = 20_000
-LONGEST_NAME = 200
 OWN_TERM = "own term"
 PRINT = """<button class="otr-print">Print this advice</button>
 <script>document.querySelector(".otr-print").onclick = () => window.print()</script>"""
@@ -73,24 +73,31 @@ def own_newest_term() -> Table | None:
     return table if lasting(st.toggle, label, key=OWN_TERM, initial=False) else None
 
 
-def deans_page(rule: Rule, found: Allocation) -> None:
-    source, name = (is_just_fitted() and visit().result) or rule, visit().rule_name
+def deans_page(rule: Rule, found: Allocation, offer: Offer) -> None:
+    source = (is_just_fitted() and visit().result) or rule
+    name, file = f"{visit().rule_name}, for {people_name()}", named("summary", ".html", offer)
     page = visit().remember("dean", found, None, lambda: DeansPage(source, found))
     st.html(visit().remember("dean's words", page, name, lambda: page.html(name, whole=False)))
     with st.container(horizontal=True):
-        widgets.download("Download this page", lambda: page.html(name), "deans-page.html", True)
+        widgets.download("Download this page", lambda: page.html(name), file, True)
         st.html(PRINT.replace("advice", "page"), unsafe_allow_javascript=True, width="content")
 
 
 def cohort(rule: Rule, stage: int) -> None:
     names = rule.stage(stage).encoder.names
+    described = [
+        column.name if column.title == column.name else f"{column.name} for “{column.title}”"
+        for column in rule.stage(stage).encoder.inputs
+    ]
     if (table := own_newest_term()) is None and (table := cohort_upload(rule, names)) is None:
         text.aside(
             f"A file with a row per person needs these columns, in any order and among any "
-            f"others: {', '.join(names)}."
+            f"others: {', '.join(described)}."
         )
         widgets.download(
-            "Download an empty file", lambda: to_csv(pd.DataFrame(columns=names)), "people.csv"
+            "Download an empty file",
+            lambda: to_csv(pd.DataFrame(columns=names)),
+            file_name("people to advise", ".csv", rule=visit().rule_name),
         )
         return
     people, key, remember = table.frame, (rule, stage), visit().remember
@@ -99,29 +106,27 @@ def cohort(rule: Rule, stage: int) -> None:
     )
     if (offer := ask_offer(rule, stage, people)) is None:
         advice = remember("cohort", people, key, lambda: with_calls(rule, people, stage))
-        show_list(rule, table, advice, list_name(None))
+        show_list(rule, table, advice, None)
         return
     found = remember("seats", people, (key, offer), lambda: rule.allocation(people, offer, stage))
-    if st.toggle("Show the dean's page"):
-        deans_page(rule, found)
+    if len(found.seating.values) >= LEAST_COUNT and st.toggle("Show the dean's page"):
+        deans_page(rule, found, offer)
     else:
         text.say(seats_sentence(found.seating))
-        show_list(rule, table, found.table, list_name(offer))
+        show_list(rule, table, found.table, offer)
 
 
-def list_name(offer: Offer | None) -> str:
-    """Says which rule, people and seats a download was made for."""
-    uploads = [visit().uploads.get("cohort"), *visit().upload_sets.get("cohort", {}).values()]
-    given = [] if st.session_state.get(OWN_TERM) else filter(None, uploads)
-    people = next((Path(upload.name).stem for upload in given), "the newest term")
-    seats = (
-        [f"{count} {file_stem(str(arm))}" for arm, count in offer.seats.items()] if offer else []
-    )
-    name = f"advice for {file_stem(people)} by {file_stem(Path(visit().rule_name).stem)}"
-    return f"{name}, seats {', '.join(seats)}"[:LONGEST_NAME] if seats else name
+def people_name() -> str:
+    if st.session_state.get(OWN_TERM):
+        return f"the newest term of {visit().result_name}"
+    return visit().upload_name("cohort")
 
 
-def show_list(rule: Rule, table: Table, advice: pd.DataFrame, name: str) -> None:
+def named(what: str, ending: str, offer: Offer | None) -> str:
+    return file_name(what, ending, people_name(), visit().rule_name, offer)
+
+
+def show_list(rule: Rule, table: Table, advice: pd.DataFrame, offer: Offer | None) -> None:
     text.say(cohort_sentence(advice))
     if remarks := cohort_remarks(table, advice):
         text.notice("warning", *remarks)
@@ -137,13 +142,13 @@ def show_list(rule: Rule, table: Table, advice: pd.DataFrame, name: str) -> None
         widgets.download(
             "Download as CSV",
             lambda: to_csv(beside(table.as_typed(), advice)),
-            f"{name}.csv",
+            named("advice", ".csv", offer),
             True,
         )
         widgets.download(
             "Download for Excel",
             lambda: to_xlsx(beside(table.as_typed(keep_numbers=True), advice)),
-            f"{name}.xlsx",
+            named("advice", ".xlsx", offer),
         )
 
 

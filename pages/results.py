@@ -6,9 +6,9 @@ import streamlit as st
 
 from otr_core.analysis.fit import Fit
 from otr_core.basics.spec import Spec
-from otr_core.report.answers import answers
+from otr_core.report.answers import answers, overall
 from otr_core.report.figures import value
-from otr_core.report.sentences import PROCEDURE_NOTE, tone, verdict_sentences
+from otr_core.report.sentences import PROCEDURE_NOTE, verdict_sentences
 from otr_core.report.tree import price_of_tree
 from pages.forms import methods
 from pages.session import jobs
@@ -19,9 +19,9 @@ from pages.views import benefit, programs, rule_views, text, widgets
 
 def lead(result: Fit) -> None:
     rule, found = result.rule, visit().remember("answers", result, None, partial(answers, result))
-    text.notice(
-        tone(rule), *(verdict_sentences(rule) if len(found) < 3 else []), title=rule.headline
-    )
+    verdict = visit().remember("overall", result, None, partial(overall, result))
+    said = [*verdict.sentences, *(verdict_sentences(rule) if len(found) < 3 else [])]
+    text.notice(verdict.tone, *said, title=verdict.headline)
     for place, answer in zip(st.columns(len(found) or 1, gap="small"), found, strict=False):
         with place:
             text.answer(*answer)

@@ -1,6 +1,7 @@
 """The whole question, as JSON-ready data. The app, the command line and Python build the same."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from otr_core.basics.settings import Condition, Label, Names, Settings
 from otr_core.basics.steps import Step, Steps, Timing
 
 SETTINGS_VERSION = 1
+NOT_SETTINGS = "This is not a settings file of OTR Advisor, or it is damaged."
 
 Propensity = Literal["randomized"] | dict[str, float | str] | None
 
@@ -77,6 +79,8 @@ class Spec(Settings, frozen=True, kw_only=True):
     kinds: dict[str, str] = {}
     recode: dict[str, dict[str, Label | None]] = {}
     labels: dict[str, str] = {}
+    units: dict[str, str] = {}
+    value_labels: dict[str, dict[str, str]] = {}
     costs: dict[str, float] = {}
     capacity: dict[str, Annotated[float, Meta(ge=0, le=1)]] = {}
     forbid: tuple[Ban, ...] = ()
@@ -94,11 +98,11 @@ class Spec(Settings, frozen=True, kw_only=True):
         """A checked Spec from Python values; a setting that is None keeps its default."""
         given = {name: _plain(value) for name, value in settings.items() if value is not None}
         if "better" not in given:
-            raise InputError('Say which outcome is better: `better` is "higher" or "lower".')
+            raise InputError("Say which outcome is better.", '`better` is "higher" or "lower".')
         try:
             spec = msgspec.convert(given, cls)
         except msgspec.ValidationError as error:
-            raise InputError(f"The settings cannot be used: {error}.") from None
+            raise _unusable(str(error)) from None
         spec._check()
         return spec
 
@@ -108,7 +112,9 @@ class Spec(Settings, frozen=True, kw_only=True):
         try:
             settings = msgspec.json.decode(_without_mark(data), type=dict[str, Any])
         except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
-            raise InputError(f"The settings file is not a JSON object: {error}.") from None
+            raise InputError(NOT_SETTINGS, f"It is not a JSON object: {error}.") from None
+        if (named := settings.keys() - {"version"}) and named.isdisjoint(cls.__struct_fields__):
+            raise InputError(NOT_SETTINGS, f"There is no setting `{min(named)}`.")
         if settings.pop("version", SETTINGS_VERSION) != SETTINGS_VERSION:
             raise InputError("The settings file is from a newer release of OTR Advisor. Upgrade.")
         return cls.build(**settings | {k: v for k, v in overrides.items() if v is not None})
@@ -178,7 +184,21 @@ def as_steps(steps: Iterable[Step | Mapping[str, Any]]) -> tuple[Step, ...]:
     try:
         return msgspec.convert(_plain(steps), Steps)
     except msgspec.ValidationError as error:
-        raise InputError(f"The steps cannot be used: {error}.") from None
+        raise InputError(
+            "The steps cannot be used: one is not filled in rightly.", f"{error}."
+        ) from None
+
+
+def _unusable(complaint: str) -> InputError:
+    """msgspec says where the fault is only in its message."""
+    fault = "one is missing or unknown"
+    if place := re.search(r" - at `\$\.(\w+)", complaint):
+        fault = f"`{place[1]}` holds something that it cannot take"
+    elif unknown := re.search("unknown field `(.*)`", complaint):
+        fault = f"there is no setting “{unknown[1]}”"
+    elif missing := re.search("missing required field `(.*)`", complaint):
+        fault = f"`{missing[1]}` is missing"
+    return InputError(f"The settings cannot be used: {fault}.", f"{complaint}.")
 
 
 def _without_mark(data: bytes | str) -> str:

@@ -1,11 +1,13 @@
 """Rules from outside a study, in that study's own terms: its rows, its arms, its outcome scale."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from otr_core.basics.arrays import Ints
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Condition, Label, Settings
 from otr_core.columns import Table, match_labels
@@ -13,7 +15,9 @@ from otr_core.evidence.deciders import Prescribed
 from otr_core.rules.advice import checked_decision
 from otr_core.rules.arms import arm_index
 from otr_core.rules.rule import Rule
+from otr_core.tables.arm_names import arm_names, renamed
 from otr_core.tables.study import Study
+from otr_core.tables.wording import Wording
 
 
 class Clause(Settings, frozen=True):
@@ -35,7 +39,7 @@ class WrittenRule(Settings, frozen=True):
                 return msgspec.json.decode(written, type=cls)
             return msgspec.convert(written, cls)
         except (msgspec.DecodeError, RecursionError) as error:
-            raise InputError(f"The written rule cannot be used: {error}.") from None
+            raise InputError("The written rule cannot be used.", f"{error}.") from None
 
     @property
     def columns(self) -> list[str]:
@@ -46,7 +50,7 @@ def saved_decisions(rule: Rule, study: Study, index: int) -> Prescribed:
     own, stage, scale = rule.stages[index], study.stages[index], study.outcome.scale
     rows = np.arange(len(study))[stage.reached]
     x = own.encoder.encode(Table.of(study.table).take(study.units.row[rows]))[0]
-    decision, place = checked_decision(own, x), match_labels(own.arms, stage.arms)
+    decision, place = checked_decision(own, x), _places(rule, study, index)
     if lacking := [own.arms[arm] for arm in np.unique(decision.arm) if place[arm] < 0]:
         raise InputError(
             f"The rule recommends “{lacking[0]}” to some of these people, but too few of them, or "
@@ -61,14 +65,28 @@ def saved_decisions(rule: Rule, study: Study, index: int) -> Prescribed:
     return found
 
 
+def _places(rule: Rule, study: Study, index: int) -> Ints:
+    """Each of the rule's arms among the study's, though the two may call them otherwise."""
+    treatment, arms = study.spec.decisions[index].treatments, rule.stages[index].arms
+    if rule.question is None:
+        return match_labels(arms, study.stages[index].arms)
+    wording = Wording.of(study.whole.table, msgspec.structs.asdict(rule.question))
+    then = replace(study.whole, wording=wording)
+    values = {name: value for value, name in arm_names(then, treatment).items()}
+    names = arm_names(study.whole, treatment)
+    now = [str(renamed(values.get(arm, arm), names)) for arm in arms]
+    return match_labels(now, study.stages[index].arms)
+
+
 def written_decisions(rule: WrittenRule, study: Study) -> Prescribed:
     source, arms = study.source, study.stages[0].arms
-    arm = np.full(len(study), arm_index(rule.otherwise, arms, "otherwise"))
+    names = arm_names(source, study.spec.decisions[0].treatments)
+    arm = np.full(len(study), arm_index(renamed(rule.otherwise, names), arms, "otherwise"))
     for clause in reversed(rule.give):
         met = np.ones(len(study), bool)
         for condition in clause.when:
             column, values = source.input(condition.column)
             met &= column.meets(condition, values, blank_default=False)
-        arm[met] = arm_index(clause.arm, arms, "give")
+        arm[met] = arm_index(renamed(clause.arm, names), arms, "give")
     shape = len(study), len(arms)
     return Prescribed(arm, np.full(shape, np.nan), np.ones(shape, bool))

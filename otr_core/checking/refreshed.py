@@ -8,6 +8,7 @@ import pandas as pd
 from otr_core.analysis.fit import Fit
 from otr_core.basics.errors import InputError
 from otr_core.basics.estimate import Interval
+from otr_core.basics.spec import Spec
 from otr_core.checking.given_rules import saved_decisions
 from otr_core.evidence.seen_before import seen_before
 from otr_core.policy.backward import arm_costs
@@ -25,6 +26,18 @@ class Refreshed(NamedTuple):
     is_fair: bool  # false if the rule in use seems to have been learned from these people
 
 
+def _share_outcome(one: Rule, other: Rule) -> bool:
+    """Whatever each calls it."""
+
+    def defined(spec: Spec) -> tuple[object, ...]:
+        event = spec.event, spec.event_value, spec.competing_value, spec.horizon, spec.measure
+        return spec.outcome, *event, spec.also
+
+    asked = [defined(rule.question) for rule in (one, other) if rule.question]
+    is_same = one.scale.name == other.scale.name or (len(asked) == 2 and asked[0] == asked[1])
+    return is_same and one.scale.better == other.scale.better
+
+
 def compare_rules(refreshed: Fit, in_use: Rule) -> Refreshed:
     """The refreshed rule has seen the newest outcomes, so its gain is that of the same method
     learned on the blocks before them.
@@ -32,7 +45,7 @@ def compare_rules(refreshed: Fit, in_use: Rule) -> Refreshed:
     study, evaluation = refreshed.study, refreshed.evaluation
     if evaluation is None or len(study.stages) > 1 or len(in_use.stages) > 1:
         raise InputError("Comparing rules needs one decision, and a fit with its held-out test.")
-    if (in_use.scale.name, in_use.scale.better) != (evaluation.scale.name, evaluation.scale.better):
+    if not _share_outcome(refreshed.rule, in_use):
         raise InputError(
             f"The rule in use is for another outcome: {in_use.scale.better} “{in_use.scale.name}”."
         )

@@ -30,6 +30,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     day_first: bool | None = None
     # Column, code, label. A column holds the labels if every value has one, and else the codes.
     value_labels: dict[str, dict[str, str]] = {}
+    column_labels: dict[str, str] = {}  # SPSS, Stata and SAS call them variable labels
     hidden_rows: tuple[int, ...] = ()  # read like the others; as numbered in the file, from 1
     hides_unknown_rows: bool = False  # the frame has lost the index that told which
     percent_columns: tuple[str, ...] = ()  # stored as 0.44, shown as 44%, and read as 44

@@ -57,6 +57,10 @@ class OpenQuestions(InputError):
             parts.append(f"Further questions follow: {len(self.questions) - MOST_IN_A_MESSAGE}.")
         super().__init__("\n".join(parts))
 
+    @property
+    def plain(self) -> str:
+        return self.questions[0].finding.message
+
     def __reduce__(self) -> tuple[Any, ...]:
         return OpenQuestions, (self.questions,)
 

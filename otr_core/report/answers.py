@@ -7,8 +7,16 @@ from otr_core.basics.estimate import Interval
 from otr_core.evidence.drivers import benefit_drivers
 from otr_core.findings import LEAST_COUNT
 from otr_core.findings.words import listed
+from otr_core.report.diagnostics import in_doubt
 from otr_core.report.population import POPULATIONS, population_sentences
-from otr_core.report.sentences import NOT_RANDOMIZED, Tone, amount, verdict_sentences, with_interval
+from otr_core.report.sentences import (
+    NOT_RANDOMIZED,
+    Tone,
+    amount,
+    tone,
+    verdict_sentences,
+    with_interval,
+)
 from otr_core.rules.verdict import Verdict
 
 MOST_ARMS_LISTED = 6
@@ -22,18 +30,28 @@ class Answer(NamedTuple):
     sentences: list[str]
 
 
+def overall(result: Fit) -> Answer:
+    """The verdict, which is never green while a check is in doubt."""
+    rule = result.rule
+    if (colour := tone(rule, is_checked=True)) == "serious":
+        return Answer("", rule.headline, colour, [])
+    if not (doubts := dict.fromkeys(each.title for each in in_doubt(result.diagnostics))):
+        return Answer("", rule.headline, colour, [])
+    which = "A check is" if len(doubts) == 1 else f"{len(doubts)} checks are"
+    return Answer("", rule.headline, "warning", [f"{which} in doubt: {' '.join(doubts)}"])
+
+
 def answers(result: Fit) -> list[Answer]:
     """None where the arms cannot be compared, and only the first for a rule that was not tested."""
     rule = result.rule
     if any(caution.severity == "serious" for caution in rule.cautions):
         return []
-    if (verdict := rule.verdict) is None:
-        return [does_it_work(result)]
-    return [
-        does_it_work(result),
-        who_benefits(result, verdict),
-        should_arms_differ(result, verdict),
-    ]
+    found = [does_it_work(result)]
+    if (verdict := rule.verdict) is not None:
+        found += [who_benefits(result, verdict), should_arms_differ(result, verdict)]
+    if in_doubt(result.diagnostics):
+        return [each._replace(tone="warning") if each.tone == "good" else each for each in found]
+    return found
 
 
 def does_it_work(result: Fit) -> Answer:
@@ -60,8 +78,8 @@ def does_it_work(result: Fit) -> Answer:
     if not all(stage.randomized for stage in result.study.stages):
         headline += " (not randomized)"
         sentences.append(NOT_RANDOMIZED)
-    tone: Tone = "good" if better else "warning" if worse else "info"
-    return Answer("Does it work?", headline, tone, sentences)
+    colour: Tone = "good" if better else "warning" if worse else "info"
+    return Answer("Does it work?", headline, colour, sentences)
 
 
 def who_benefits(result: Fit, verdict: Verdict) -> Answer:
@@ -81,7 +99,7 @@ def who_benefits(result: Fit, verdict: Verdict) -> Answer:
     drivers = benefit_drivers(
         result.rule.stage(number), result.people(number), found.scores.units.weight
     )
-    names = list(drivers.covariate[:LEADING_DRIVERS])
+    names = list(drivers.covariate[:LEADING_DRIVERS].map(found.stage.encoder.titled))
     sentences = []
     if len(groups := ranking.groups().query(f"people >= {LEAST_COUNT}")) > 1:
         most, least = (
@@ -101,9 +119,9 @@ def should_arms_differ(result: Fit, verdict: Verdict) -> Answer:
     headline = {"proven": "Yes: proven", "likely": "Likely, but not proven"}.get(
         verdict.evidence or "", "No sign of it"
     )
-    tone: Tone = "good" if verdict.evidence == "proven" else "info"
+    colour: Tone = "good" if verdict.evidence == "proven" else "info"
     question = "Should different people get different treatments?"
-    return Answer(question, headline, tone, verdict_sentences(result.rule, with_level=False))
+    return Answer(question, headline, colour, verdict_sentences(result.rule, with_level=False))
 
 
 def _span(result: Fit, estimate: float, low: float, high: float) -> str:

@@ -9,6 +9,7 @@ from otr_core.analysis.fit import Fit
 from otr_core.basics.estimate import Estimate
 from otr_core.evidence.both_scales import group_effects, had_event
 from otr_core.evidence.ratios import ratios
+from otr_core.findings.words import sentence
 from otr_core.report import disclosure
 from otr_core.report.blocks import Block, Grid, Heading, Paragraph
 from otr_core.report.disclosure import WITHHELD
@@ -64,7 +65,7 @@ def further_by_group(result: Fit, groups: Grouping, shown: pd.DataFrame) -> Iter
             f"The benefit of “{arm}” over “{result.reference}” on each outcome, by {groups.name}, "
             "with 95% intervals. A negative benefit is a harm."
         )
-        yield Grid([groups.name.capitalize(), *header], rows, caption, widest=4)
+        yield Grid([sentence(groups.name), *header], rows, caption, widest=4)
 
 
 def _side_by_side(

@@ -4,6 +4,7 @@ What is `shared` withholds small counts, and every figure from which one could b
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -104,7 +105,9 @@ def by_subgroup(result: Fit, names: list[str], shared: bool) -> Iterator[Block]:
         return
     yield Heading(BY_SUBGROUP)
     tables = []
-    for found in map(result.benefit.by_column, names):
+    for name in names:
+        found = result.benefit.by_column(name)
+        found = replace(found, groups=found.groups._replace(name=result.study.whole.title(name)))
         table = _shown(result, found, shared)
         yield from _tables(result, found, table)
         tables.append(

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 
 from otr_core.analysis.fit import Fit
 from otr_core.report import arms, benefit, disclosure, methods, people, sections
-from otr_core.report.answers import answers
+from otr_core.report.answers import answers, overall
 from otr_core.report.blocks import Block, Bullets, Grid, Heading, Notice, Paragraph
 from otr_core.report.checklist import checklist
 from otr_core.report.disclosure import LEAST_COUNT
 from otr_core.report.figures import gallery
 from otr_core.report.figures.groups import gains as group_gains
 from otr_core.report.figures.theme import Exhibit
-from otr_core.report.groups import HOW_TO_READ, audit_headline, group_table
+from otr_core.report.groups import HOW_TO_READ, audit_headline, group_table, titled
 from otr_core.report.programs import program_sentences, term_sentences, term_table
 from otr_core.report.rule_sections import checks, the_rule
-from otr_core.report.sentences import tone, verdict_sentences
+from otr_core.report.sentences import verdict_sentences
 from otr_core.rules.advice import DISCLAIMER
 from otr_core.tables.sharing import shareable_spec
 
@@ -67,7 +67,9 @@ def _summary(result: Fit) -> Iterator[Block]:
     # With few events, an average outcome times the size of its arm would be a small count.
     sentences = verdict_sentences(rule, with_level=not disclosure.has_few_events(result))
     yield Heading(sections.SUMMARY)
-    yield Notice(tone(rule), rule.headline, " ".join(sentences) if len(found) < 3 else "")
+    lead = overall(result)
+    said = [*lead.sentences, *(sentences if len(found) < 3 else [])]
+    yield Notice(lead.tone, lead.headline, " ".join(said))
     for answer in found:
         yield Notice(answer.tone, answer.headline, " ".join(answer.sentences), answer.question)
     yield arms.main_result(result, shared=True)
@@ -140,6 +142,7 @@ def _audit(result: Fit, column: str | None) -> Iterator[Block]:
             "column on the Groups page, or name one among the settings."
         )
         return
+    audit = titled(audit, result.study.whole)
     table = group_table(audit, result.rule.scale, shareable=True)
     caption = f"How the rule serves each group of “{audit.column}”, judged on held-out people."
     if len(table) < len(audit.groups):

@@ -62,7 +62,7 @@ def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sh
     flags = [advice.unfamiliar_flag(inputs[i]) for i in read if unfamiliar[0, i]]
     if blanks := [inputs[i] for i in read if np.isnan(x[0, i]) and not unfamiliar[0, i]]:
         flags += _blank_flags(
-            [c.name for c in blanks], [c.name for c in blanks if not c.blank_share]
+            [c.title for c in blanks], [c.title for c in blanks if not c.blank_share]
         )
     best_first = options.sort_values(["recommended", "advantage"], ascending=[False, True])
     main = bedside.Expected(rule.scale, options.expected.to_numpy())
@@ -83,7 +83,7 @@ def advice_sheet(rule: Rule, values: Mapping[str, object], stage: int = 1) -> Sh
         changes=_changes(chosen, x[0]),
         flags=[f"{flag}." for flag in flags],
         calls={k: str(call[0]) for k, call in coded_calls(chosen, rule.program_lines, x).items()},
-        values={inputs[i].name: inputs[i].show(x[0, i]) for i in read},
+        values={inputs[i].title: inputs[i].show(x[0, i]) for i in read},
         both_scales=bedside.both_scales(rule, main, pair) if is_causal else "",
         further=further,
         icons=bedside.icon_arrays([main, *further], pair) if is_causal else [],
@@ -111,13 +111,15 @@ def typical_cell(column: Input) -> object:
     """An ordinary person's value, as a form would hold it."""
     if column.kind.startswith("date"):
         return datetime.date.fromisoformat(column.show(column.typical))
-    return column.show(column.typical) if column.is_category else column.typical
+    return column.written(column.typical) if column.is_category else column.typical
 
 
 def _coded(column: Input, cell: object) -> tuple[float, bool]:
     """The value, and whether it is unfamiliar. A form offers levels as they are after recoding."""
     if cell is None or cell in column.levels:
         return (np.nan if cell is None else float(column.levels.index(cell))), False
+    if column.is_two_valued and cell in (column.low, column.high):
+        return float(cell == column.high) + column.low, False
     values, unfamiliar, _ = column.encode(pd.Series([cell], name=column.name))
     return values[0], unfamiliar[0]
 
@@ -171,7 +173,7 @@ def _why(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int | None) -
         blank = {
             name for name, value in zip(stage.encoder.names, x, strict=True) if np.isnan(value)
         }
-        lines = [f"{in_words([c], None if c.column in blank else stage.encoder)}." for c in path]
+        lines = [f"{in_words([c], stage.encoder, c.column in blank)}." for c in path]
     elif rival is not None:
         lines = _pushes(rule, stage, x, arm, rival)
     if rival is None:
@@ -200,7 +202,7 @@ def _pushes(rule: Rule, stage: StageRule, x: Floats, arm: int, rival: int) -> li
     for push in reasons.pushes(stage, x, arm, rival)[:MOST_REASONS]:
         if abs(push.lead) > least and (effect := favours(push.lead)):
             column, rest = stage.encoder.inputs[push.column], rest - push.lead
-            lines.append(f"{column.name} is {column.show(x[push.column])}, which {effect}.")
+            lines.append(f"{column.title} is {column.show(x[push.column])}, which {effect}.")
     subject = "Everything else together" if lines else "No one value tips it. The overall picture"
     return [*lines, f"{subject} {favours(rest) or 'favours neither of the best two'}."]
 
@@ -210,7 +212,7 @@ def _changes(stage: StageRule, x: Floats) -> list[str]:
     for change in reasons.smallest_changes(stage, x)[:MOST_CHANGES]:
         column = stage.encoder.inputs[change.column]
         lines.append(
-            f"If {column.name} were {column.show(change.value)} instead of "
+            f"If {column.title} were {column.show(change.value)} instead of "
             f"{column.show(x[change.column])}, the rule would pick “{stage.arms[change.arm]}”."
         )
     return lines or ["No change in one value, within the training range, was found to alter it."]

@@ -1,5 +1,6 @@
 """Each diagnostic in words: its question, one sentence in answer, and what to do next."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
@@ -19,6 +20,7 @@ BADGES: dict[Status, str] = {
     "caution": "Take care",
     "failed": "Failed",
 }
+GRAVE = ("caution", "failed")
 PARTIAL_VIEW = "This ignores the unused columns, which matters if any came before the decision."
 CONTROL_TITLE = "Do the arms seem to change what they cannot?"
 SMALL_BIAS = 0.2  # standard deviations of a negative control
@@ -38,6 +40,17 @@ class Diagnosis(Struct, frozen=True):
     @property
     def badge(self) -> str:
         return BADGES[self.status]
+
+
+def in_doubt(stages: Sequence[Diagnostics]) -> list[Diagnosis]:
+    """A trial need not have people enough for its checks; any other study must."""
+    return [
+        diagnosis
+        for found in stages
+        for diagnosis in diagnose(found)
+        if diagnosis.status in GRAVE
+        or (diagnosis.status == "unknown" and not found.stage.randomized)
+    ]
 
 
 class Assessment(NamedTuple):
@@ -100,7 +113,8 @@ def _balance(found: Diagnostics) -> Assessment | None:
     if (table := found.balance).empty:
         return None
     worst = table.loc[table.after.idxmax()]
-    gap = f"the widest gap is {worst.after:.2f} standard deviations, in “{worst.covariate}”"
+    where = found.stage.encoder.titled(worst.covariate)
+    gap = f"the widest gap is {worst.after:.2f} standard deviations, in “{where}”"
     few = found.overlap.arms.effective_size.min() < FEWEST_TO_JUDGE and not found.stage.randomized
     if few and worst.after <= found.tolerated_gap:
         sentence = f"The weights rest on so few people that a small gap may be luck: {gap}."
@@ -142,7 +156,7 @@ def _ranking(found: Diagnostics) -> Assessment | None:
 def _subgroups(found: Diagnostics) -> Assessment:
     tables = found.subgroup_tables
     rows = pd.concat([table.assign(by=by or "baseline risk") for by, table in tables.items()])
-    names = {by: f"“{by}”" if by else "baseline risk" for by in tables}
+    names = {by: f"“{found.study.whole.title(by)}”" if by else "baseline risk" for by in tables}
     if differing := [names[by] for by, table in tables.items() if table.differs.any()]:
         sentence = f"A benefit differs by {' and '.join(differing)}, by more than chance."
         advice = "See whether the best arm changes between groups, or only its lead."
@@ -173,7 +187,8 @@ def _confounding(found: Diagnostics) -> Assessment | None:
     )
     if len(strengths := found.covariate_strengths):
         top = strengths.iloc[0]
-        sentence += f" The strongest covariate, “{top.covariate}”, rates {top.strength:.1%}."
+        title = found.stage.encoder.titled(top.covariate)
+        sentence += f" The strongest covariate, “{title}”, rates {top.strength:.1%}."
     if found.plausible_strength is None:
         sentence += " The covariates explain too little to show how strong such a factor might be."
         return Assessment(table, "caution", sentence, remedy)

@@ -1,9 +1,11 @@
 """The group audit as sentences and tables. All of it is text: escape it before marking it up."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from otr_core.basics.estimate import Interval
 from otr_core.evidence.groups import MEASURES, VERDICTS, Audit
@@ -11,6 +13,7 @@ from otr_core.findings import LEAST_COUNT
 from otr_core.report import disclosure
 from otr_core.report.sentences import with_interval
 from otr_core.rules.outcome import Scale
+from otr_core.tables.source import Source
 
 PERCENT = Scale("", "probability", 1.0, 0.0)
 SHARES = {"share_given": "Got until now", "share": "The rule advises"}
@@ -20,6 +23,13 @@ HOW_TO_READ = (
     "rule had not seen. Groups may get different advice, or gain different amounts, because they "
     "start from different places: that alone is not bias."
 )
+
+
+def titled(audit: Audit, source: Source) -> Audit:
+    """With its column under the label that a reader knows it by."""
+    title = source.title(audit.column)
+    findings = tuple(structs.replace(finding, column=title) for finding in audit.findings)
+    return replace(audit, column=title, findings=findings)
 
 
 def audit_headline(audit: Audit) -> str:
@@ -80,9 +90,13 @@ def _mixes(audit: Audit, measure: str, shareable: bool) -> list[str]:
     hidden = [shareable and row.any() for row in disclosure.withheld(audit.counts[measure])]
     for own, hide in zip(shares, hidden, strict=True):
         order = [at for at in np.argsort(-own, kind="stable") if own[at] > 0]
-        mix = ", ".join(f"{own[at]:.0%} “{arms[at]}”" for at in order[:MOST_NAMED])
+        mix = ", ".join(f"{_percent(own[at])} “{arms[at]}”" for at in order[:MOST_NAMED])
         mixes.append(disclosure.WITHHELD if hide else f"{mix}, …" if order[MOST_NAMED:] else mix)
     return mixes
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if share <= 0.005 else f"{share:.0%}"
 
 
 def gap_table(audit: Audit, scale: Scale) -> pd.DataFrame:

@@ -23,14 +23,15 @@ def question(result: Fit) -> list[str]:
     study, scale, spec = result.study, result.rule.scale, result.study.spec
     lines = [f"The aim is a {scale.better} “{scale.name}”."]
     for number, (stage, rule) in enumerate(zip(study.stages, result.rule.stages, strict=True), 1):
-        usable = [stage.encoder.names[index] for index in stage.usable]
+        usable = [stage.encoder.inputs[index].title for index in stage.usable]
         lines.append(
             (f"Decision {number}: " if len(study.stages) > 1 else "")
             + f"Who should get which of the arms {listed(stage.arms)}? "
             + f"The reference is “{stage.arms[stage.reference]}”. "
             + f"The rule may use {', '.join(usable) or 'no covariate'}."
         )
-        if others := [n for n in stage.encoder.names[: stage.covariates] if n not in usable]:
+        adjusted = (column.title for column in stage.encoder.inputs[: stage.covariates])
+        if others := [title for title in adjusted if title not in usable]:
             lines.append(f"Adjusted for, but kept out of the rule: {', '.join(others)}.")
         lines += [f"“{rule.arms[b.arm]}”: {b.reason}." for b in rule.bars if not b.learned]
     lines += [
@@ -60,7 +61,7 @@ def methods_paragraph(result: Fit) -> str:
         f"Times were cut off at {plain(study.outcome.horizon, 6)}, and censoring was allowed for "
         "with cross-fitted models of both censoring and survival.": spec.event is not None,
         "People without an outcome were kept, and allowed for by weighting.": missing,
-        f"The rule was learned with the method “{method.name}”, which {described}": True,
+        f"The rule was learned with the method “{method.title}”, which {described}": True,
         f"It was picked from {len(result.comparison())} methods, and the verdict allows for the "
         "picking.": len(result.comparison()) > 1,
         "The decisions were fitted backwards, each using only what was known before it.": len(

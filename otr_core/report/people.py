@@ -103,7 +103,7 @@ class _Baseline(NamedTuple):
                 self.mean(column, values[~blank & (self.arm == a)])
                 for a in np.flatnonzero(self.shown)
             ]
-            yield Line(f"{column.name}, mean (SD)", means)
+            yield Line(f"{column.title}, mean (SD)", means)
             if blank.any():
                 yield Line("Blank", self.of_those(blank), True)
             return
@@ -116,7 +116,7 @@ class _Baseline(NamedTuple):
         kept = np.sort(kept)
         if column.is_category:
             places = {level: at for at, level in enumerate(column.choices)}
-            kept = kept[np.argsort([places[column.show(value)] for value in distinct[kept]])]
+            kept = kept[np.argsort([places[column.written(value)] for value in distinct[kept]])]
         place = np.full(len(distinct), len(kept))
         place[kept] = np.arange(len(kept))
         groups = np.full(len(values), len(kept))
@@ -124,7 +124,7 @@ class _Baseline(NamedTuple):
         labels = [column.show(value) for value in distinct[kept]]
         if (groups == len(kept)).any():
             labels.append(rest)
-        yield Line(column.name)
+        yield Line(column.title)
         for label, cells in zip(labels, self.cells(self.counts(groups, len(labels))), strict=True):
             yield Line(label, cells, True)
 

@@ -68,10 +68,11 @@ def checks(result: Fit, number: int) -> Iterator[Block]:
     small_arm = disclosure.is_small(np.bincount(result.scores[number - 1].arm)).any()
     reworded = {finding.message: finding.shareable().message for finding in result.findings}
     sparse = disclosure.sparse_terms(result.study.stages[number - 1])
+    titled = result.study.stages[number - 1].encoder.titled
     yield _heading(result, sections.CHECKS, number)
     for check in diagnose(result.diagnostics[number - 1]):
         sentence = reworded.get(check.sentence, check.sentence)
-        if check.code == "balance" and any(f"“{term}”" in sentence for term in sparse):
+        if check.code == "balance" and any(f"“{titled(term)}”" in sentence for term in sparse):
             sentence = f"{sentence.split(':')[0]}."
         yield Heading(check.title, 2, check.status, check.badge)
         yield Paragraph(f"{sentence} {check.next_step}")
@@ -104,5 +105,5 @@ def _coefficients(result: Fit, number: int, sparse: set[str]) -> pd.DataFrame | 
     cells = [f"{plain(r.estimate)} ({plain(r.low)} to {plain(r.high)})" for r in table.itertuples()]
     table = table.assign(cell=np.where(table.term.isin(sparse), WITHHELD, cells))
     by_arm = {label: rows.cell.tolist() for label, rows in table.groupby("arm", sort=False)}
-    terms = table.term[table.arm == table.arm.iloc[0]].tolist()
+    terms = table.term[table.arm == table.arm.iloc[0]].map(rule.encoder.titled).tolist()
     return pd.concat([pd.DataFrame({"Term": terms}), pd.DataFrame(by_arm)], axis=1)

@@ -43,19 +43,20 @@ def _number(value: float, precision: float | None) -> str:
     return f"{round(value, decimals) + 0.0:,.{decimals}f}"
 
 
-def tone(rule: Rule) -> Tone:
+def tone(rule: Rule, is_checked: bool = False) -> Tone:
     """The colour of a rule's headline."""
     serious = any(caution.severity == "serious" for caution in rule.cautions)
     if rule.harms and not serious:
         return "warning"
-    return "serious" if serious else verdict_tone(rule.verdict)
+    return "serious" if serious else verdict_tone(rule.verdict, is_checked)
 
 
-def verdict_tone(verdict: Verdict | None) -> Tone:
+def verdict_tone(verdict: Verdict | None, is_checked: bool = False) -> Tone:
+    """Without randomization, good news is green only beside its checks, which a rule file lacks."""
     if verdict and not verdict.causal:
         return "serious"
     if verdict and verdict.is_good_news:
-        return "good"
+        return "good" if verdict.randomized or is_checked else "info"
     return "info" if verdict and verdict.advice else "warning"
 
 

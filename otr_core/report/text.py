@@ -53,7 +53,7 @@ def as_text(result: Fit, in_depth: bool = False) -> str:
         ]
     sections["Programs"], sections["Terms"] = program_sentences(result), term_sentences(result)
     if audit := result.groups:
-        sections[f"Groups of {audit.column}"] = group_sentences(audit, scale)
+        sections[f"Groups of {study.whole.title(audit.column)}"] = group_sentences(audit, scale)
     sections["Findings"] = [f"[{f.severity}] {f.message}" for f in result.findings]
     return "\n\n".join(
         "\n".join([title, *(f"  {line}" for line in lines)])

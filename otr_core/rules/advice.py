@@ -56,8 +56,8 @@ def for_everyone(
             table[name] = advised[name].reindex(
                 table.index, fill_value="" if kind == "str" else False
             )
-    causes = zip(encoder.names, cohort.unreadable.T, strict=True)
-    raised = [(f"no advice: {name} cannot be read", who) for name, who in causes]
+    causes = zip(encoder.inputs, cohort.unreadable.T, strict=True)
+    raised = [(f"no advice: {column.title} cannot be read", who) for column, who in causes]
     table["flags"] += _joined(raised, len(index))
     return table.set_axis(index)
 
@@ -136,13 +136,13 @@ def after_prices(rule: StageRule) -> str:
 
 def unfamiliar_flag(column: Input) -> str:
     if column.is_category:
-        return f"{column.name} is a category not learned from, and is treated as blank"
-    return f"{column.name} is outside the training range ({column.span})"
+        return f"{column.title} is a category not learned from, and is treated as blank"
+    return f"{column.title} is outside the training range ({column.span})"
 
 
 def blank_flag(column: Input) -> str:
     never = "" if column.blank_share else ", which it never was in training"
-    return f"{column.name} is blank{never}"
+    return f"{column.title} is blank{never}"
 
 
 def bar_flag(rule: StageRule, bar: Bar) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from otr_core.basics.rounding import plain
 from otr_core.basics.spec import Condition, Label
 from otr_core.rules.encoder import Encoder, Input
@@ -38,25 +40,38 @@ def conditions_to(tree: Trees, encoder: Encoder, node: int) -> tuple[Condition, 
     return tuple(kept.values())
 
 
-def in_words(conditions: Sequence[Condition], encoder: Encoder | None = None) -> str:
+def in_words(
+    conditions: Sequence[Condition], encoder: Encoder | None = None, with_blanks: bool = False
+) -> str:
     """Such as "age is above 60 and site is A or B".
 
-    Given the encoder, blanks are mentioned only for columns that had some in training.
+    Given the encoder, columns and values go by their labels. Blanks are then mentioned only for
+    columns that had some in training, unless `with_blanks`.
     """
     inputs = {column.name: column for column in encoder.inputs} if encoder else {}
     named = list(dict.fromkeys(condition.column for condition in conditions))
     ordered = sorted(conditions, key=lambda c: (named.index(c.column), c.test.startswith("<")))
-    phrases = (f"{c.column} {_test_in_words(c, inputs.get(c.column))}" for c in ordered)
+    phrases = (_in_words(c, inputs.get(c.column), with_blanks) for c in ordered)
     return " and ".join(phrases) or "everyone"
 
 
-def _test_in_words(condition: Condition, column: Input | None) -> str:
+def _in_words(condition: Condition, column: Input | None, with_blanks: bool) -> str:
+    if column is None:
+        column, with_blanks = Input(condition.column, "number"), True
+    blanks = condition.or_blank and condition.values and (with_blanks or column.blank_share)
+    return f"{column.title} {_test_in_words(condition, column)}" + (" (or blank)" if blanks else "")
+
+
+def _test_in_words(condition: Condition, column: Input) -> str:
     shown = [plain(v, 12) if isinstance(v, float) else str(v) for v in condition.values]
     if not shown:
         return "is blank" if condition.test == "in" else "is not blank"
     verb = WORDS.get(condition.test, "is" if condition.test == "in" else "is not")
-    others = [level for level in column.levels if level not in shown] if column else []
+    if column.is_two_valued and column.value_labels and condition.test in WORDS:
+        both = np.array([column.low, column.high])
+        if len(kept := both[column.meets(condition, both, blank_default=False)]) == 1:
+            return f"is {column.show(kept[0])}"
+    others = [level for level in column.levels if level not in shown]
     if verb == "is" and 0 < len(others) < len(shown) - 2:
         verb, shown = "is any known value but", others
-    blanks = condition.or_blank and (column is None or column.blank_share)
-    return f"{verb} {' or '.join(shown)}" + (" (or blank)" if blanks else "")
+    return f"{verb} {' or '.join(map(column.called, shown))}"

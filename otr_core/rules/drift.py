@@ -51,5 +51,5 @@ def _differences(column: Input, values: Floats, strange: Bools, trained_on: int)
     error = np.sqrt(pooled * (1 - pooled) * (1 / len(values) + 1 / trained_on))
     excess = np.abs(now - before) - np.maximum(LEAST_SHARE, STANDARD_ERRORS * error)
     if excess[at := int(excess.argmax())] > 0:
-        level = column.levels[at - 1] if at else "blank"
+        level = column.show(at - 1) if at else "blank"
         yield Drift(column.name, "share", f"{now[at]:.0%}", f"{before[at]:.0%}", level)

@@ -56,6 +56,8 @@ class Input(Struct, frozen=True):
     blank_share: float = 0.0
     recode: dict[str, Label | None] = {}  # applied to new people as it was in training
     percent: bool = False  # learned from a workbook's 44% as 44
+    label: str = ""  # with its unit; read it as `title`
+    value_labels: dict[str, str] = {}
 
     @classmethod
     def learn(
@@ -97,6 +99,28 @@ class Input(Struct, frozen=True):
         return described, values
 
     @property
+    def title(self) -> str:
+        """What a reader is shown. `name` only finds the column in a table."""
+        return self.label or self.name
+
+    @property
+    def is_two_valued(self) -> bool:
+        """A number such as 0 or 1, which is chosen rather than typed."""
+        return self.kind.startswith("number") and self.whole and self.high - self.low == 1
+
+    @property
+    def options(self) -> dict[float, str]:
+        """Each coded value to choose from, with its words. Empty where a value is typed."""
+        if self.is_category:
+            places = {level: float(at) for at, level in enumerate(self.levels)}
+            return {places[level]: self.called(level) for level in self.choices}
+        if not self.is_two_valued:
+            return {}
+        if self.low == 0 and not self.value_labels:
+            return {1.0: "Yes (1)", 0.0: "No (0)"}
+        return {value: self.show(value) for value in (self.low, self.high)}
+
+    @property
     def is_category(self) -> bool:
         return self.kind == "category"
 
@@ -122,7 +146,7 @@ class Input(Struct, frozen=True):
     @property
     def span(self) -> str:
         """A number's training range."""
-        return f"{self.show(self.low)} to {self.show(self.high)}"
+        return f"{self.written(self.low)} to {self.written(self.high)}"
 
     def encode(
         self, column: pd.Series, origin: Origin = HAND_BUILT, tolerant: bool = False
@@ -153,6 +177,15 @@ class Input(Struct, frozen=True):
         return values
 
     def show(self, value: float) -> str:
+        """A coded value as a reader is shown it."""
+        return self.called(self.written(value))
+
+    def called(self, written: str) -> str:
+        if (label := self.value_labels.get(written)) is None:
+            return written
+        return label if self.is_category or self.is_two_valued else f"{written} ({label})"
+
+    def written(self, value: float) -> str:
         """A coded value as the user would write it."""
         if math.isnan(value):
             return "blank"
@@ -201,6 +234,12 @@ class Encoder(Struct, frozen=True):
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.inputs]
+
+    def titled(self, term: str) -> str:
+        """An input's name, or a term such as "site is B", as a reader is shown it."""
+        named = [c for c in self.inputs if term == c.name or term.startswith(f"{c.name} is ")]
+        column = max(named, key=lambda column: len(column.name), default=None)
+        return term if column is None else column.title + term.removeprefix(column.name)
 
     def features(self, values: Floats) -> Features:
         return Features(values, np.array([len(i.levels) for i in self.inputs], np.int64))

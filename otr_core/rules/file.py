@@ -54,7 +54,7 @@ def decode(data: bytes, kind: type[Content], name: str) -> Content:
 
 
 def damaged(name: str, cause: Exception) -> InputError:
-    return InputError(f"{name} is damaged: {cause}. Get a fresh copy of it.")
+    return InputError(f"{name} is damaged. Get a fresh copy of it.", f"The fault: {cause}.")
 
 
 def read(path: Path) -> bytes:

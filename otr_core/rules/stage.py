@@ -55,7 +55,7 @@ class Decision(NamedTuple):
 
 
 class StageRule(Struct, frozen=True, eq=False):
-    treatment: tuple[str, ...]  # the training table's columns
+    treatment: tuple[str, ...]  # the training table's columns, by their labels
     arms: tuple[str, ...]
     reference: int
     encoder: Encoder  # the model's covariates, then any that only bars read

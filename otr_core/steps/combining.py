@@ -113,6 +113,7 @@ def _shared_origin(origins: list[Origin]) -> Origin:
         else "unclear",
         day_first=first.day_first if len({origin.day_first for origin in origins}) == 1 else None,
         value_labels=first.value_labels,
+        column_labels=first.column_labels,
         percent_columns=first.percent_columns,
         clocks=first.clocks,
     )

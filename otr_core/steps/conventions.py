@@ -40,11 +40,14 @@ def described_as(origin: Origin, source: Origin, names: Mapping[str, str]) -> Or
         return {new: notes[old] for new, old in names.items() if old in notes}
 
     percent = moved(dict.fromkeys(source.percent_columns))
-    if not (percent or moved(source.value_labels) or moved(source.clocks)):
+    # A column under a new name holds something else, or has the name that the user chose.
+    labels = {new: text for new, text in moved(source.column_labels).items() if names[new] == new}
+    if not (percent or labels or moved(source.value_labels) or moved(source.clocks)):
         return origin
     return structs.replace(
         origin,
         value_labels=origin.value_labels | moved(source.value_labels),
+        column_labels=origin.column_labels | labels,
         clocks=origin.clocks | moved(source.clocks),
         percent_columns=tuple(dict.fromkeys([*origin.percent_columns, *percent])),
     )

@@ -53,9 +53,13 @@ def prepare(tables: Tables, steps: Sequence[Step | Mapping[str, Any]]) -> pd.Dat
 
 
 def prepared(tables: Tables, steps: tuple[Step, ...]) -> Table:
-    """A table that these very steps have made is taken as it is."""
-    if not isinstance(tables, Mapping) and (not steps or Preparation.of(tables).asked == steps):
-        return Table.of(tables)
+    """Steps that have made this table already are not done again."""
+    if not isinstance(tables, Mapping):
+        done = Preparation.of(tables).asked
+        if steps in ((), done):
+            return Table.of(tables)
+        if done and steps[: len(done)] == done:
+            return Worked.resumed(Table.of(tables)).through(steps[len(done) :]).table
     if not steps and len(given := named(tables)) > 1:
         raise InputError(f"Say in `prepare` how to join or stack the tables {listed(list(given))}.")
     return Worked.of(tables, steps).table
@@ -77,7 +81,18 @@ class Worked:
 
     @classmethod
     def of(cls, tables: Tables, steps: Sequence[Step]) -> "Worked":
-        worked = cls.start(tables, steps)
+        return cls.start(tables, steps).through(steps)
+
+    @classmethod
+    def resumed(cls, table: Table) -> "Worked":
+        """From what some steps have made. The raw tables are gone, so none can be undone."""
+        record = Preparation.of(table)
+        *earlier, last = record.settled
+        applied = (*(Applied(table, s) for s in earlier), Applied(table, last, record.findings))
+        return cls({last.table or ONLY_TABLE: table}, record.asked, applied, record.shareable)
+
+    def through(self, steps: Sequence[Step]) -> "Worked":
+        worked = self
         for at, step in enumerate(steps):
             worked = worked.then(step, steps[at + 1 :])
         return worked

@@ -12,7 +12,7 @@ from otr_core.basics.spec import Condition
 from otr_core.findings import LEAST_COUNT, Finding
 from otr_core.findings import study as found
 from otr_core.rules.encoder import Input
-from otr_core.tables.sharing import shareable_recode
+from otr_core.tables.sharing import shareable_recode, shareable_value_labels
 from otr_core.tables.source import Source
 
 MOST_LEVELS = 500
@@ -52,7 +52,11 @@ def for_rule(
     source: Source, column: Input, values: Floats, conditions: list[Condition]
 ) -> Covariate:
     """Rare levels count as blanks, but for those that the user's own `conditions` name."""
-    column = structs.replace(column, recode=shareable_recode(source, column.name))
+    column = structs.replace(
+        column,
+        recode=shareable_recode(source, column.name),
+        value_labels=shareable_value_labels(source, column.name, column.value_labels),
+    )
     known = values[~np.isnan(values)]
     if not column.is_category:
         if _describes_a_few(known):

@@ -89,7 +89,9 @@ def _read_statistical(data: bytes, extension: str) -> Grid:
         elif about.readstat_variable_types[name] == "float":
             column = column.astype(np.float32)  # as it was stored, before the library widened it
         columns.append(pa.chunked_array(pa.array(column, from_pandas=True)))
-    origin = Origin(value_labels=value_labels, clocks=clocks)
+    described = about.column_names_to_labels.items()
+    titles = {name: text for name, label in described if (text := " ".join((label or "").split()))}
+    origin = Origin(value_labels=value_labels, column_labels=titles, clocks=clocks)
     return typed_grid([str(name) for name in table.columns], columns, origin)
 
 

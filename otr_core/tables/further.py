@@ -1,7 +1,6 @@
 """The outcomes that are reported beside the main one, or weighed into it."""
 
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 from msgspec import structs
@@ -13,9 +12,10 @@ from otr_core.basics.spec import Also, Spec
 from otr_core.columns.labels import label_counts
 from otr_core.findings import LEAST_COUNT
 from otr_core.rules.outcome import Scale
-from otr_core.tables.outcome import competing_levels, read_outcome, within
+from otr_core.tables.outcome import competing_levels, held, read_outcome, within
 from otr_core.tables.source import Source
 from otr_core.tables.study import Outcome
+from otr_core.tables.wording import NO_WORDING, Wording
 
 
 def spec_of(further: Also, spec: Spec) -> Spec:
@@ -36,9 +36,11 @@ def read_outcomes(source: Source, spec: Spec, arm: Ints) -> tuple[Outcome, tuple
     return main, tuple(further)
 
 
-def risk_by_horizon(outcome: Outcome, what: str, time: str, is_bad: bool) -> Outcome:
+def risk_by_horizon(
+    outcome: Outcome, what: str, time: str, is_bad: bool, wording: Wording = NO_WORDING
+) -> Outcome:
     """A time to event, as the cumulative incidence of that event at its horizon."""
-    name = f"{what} {within(outcome.horizon, time)}"
+    name = f"{what} {within(outcome.horizon, time, wording)}"
     scale = Scale(name, "probability", -1.0 if is_bad else 1.0, float(is_bad))
     return replace(outcome, scale=scale, measure="risk")
 
@@ -49,11 +51,11 @@ def _competing_risk(main: Outcome, source: Source, spec: Spec) -> Outcome:
     levels = list(labels.categories)
     competes = competing_levels(levels, column, spec)
     common = label_counts(labels) >= LEAST_COUNT
-    what = f"{column} is {' or '.join(compress(levels, competes))}"
+    what = held(source, column, competes)
     if not common[competes].all():  # the name goes into shared files
         what = "a competing event"
     swapped = replace(main, event=main.competing, competing=main.event)
-    return risk_by_horizon(swapped, what, source.name(spec.outcome), is_bad=True)
+    return risk_by_horizon(swapped, what, source.name(spec.outcome), True, source.wording)
 
 
 def _weighed(main: Outcome, further: list[Outcome], weights: list[float]) -> Outcome:

@@ -10,6 +10,7 @@ from otr_core.basics.spec import Spec
 from otr_core.basics.units import Units
 from otr_core.steps.running import Preparation, Tables, prepared
 from otr_core.tables import mistakes
+from otr_core.tables.arm_names import by_arm_names
 from otr_core.tables.exclusions import Selection
 from otr_core.tables.further import read_outcomes
 from otr_core.tables.groups import grouping
@@ -30,6 +31,7 @@ def build_study(table: Tables, spec: Spec) -> Study:
         raise InputError("The table has no rows.")
     check_shape(*table.frame.shape)
     whole = Source.of(table, spec)
+    spec = by_arm_names(whole, spec)
     _check_roles(whole, spec)
     remarks = [*Timeline(whole, spec).check(), *withheld_from_steps(whole, spec)]
     remarks += Preparation.of(table).findings if spec.prepare else ()

@@ -29,13 +29,13 @@ def in_study(study: Study, source: Source) -> Iterator[Finding]:
         yield found.UnknownFollowUp(source.name(study.spec.outcome), unknown)
     seen: set[str] = set()
     sample = study.take(slice(None, None, max(len(study) // ROWS_TO_INSPECT, 1)))
-    for stage in sample.stages:
+    for stage, decision in zip(sample.stages, study.spec.decisions, strict=True):
         for column, values in zip(stage.encoder.inputs, stage.features.values.T, strict=False):
             if column.name not in seen:
                 yield from _few_amounts(source, column)
                 yield from _repeats_outcome(column, values, sample.outcome.values)
                 yield from _follows_arm(column, values[stage.reached], stage)
-        seen |= {*stage.encoder.names[: stage.covariates], *stage.treatment}
+        seen |= {*stage.encoder.names[: stage.covariates], *map(source.name, decision.treatments)}
         if stage.randomized:
             yield from _imbalance(sample, stage)
 

@@ -1,6 +1,7 @@
 """The outcome column as a response in which larger is better."""
 
 import math
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from otr_core.findings.words import listed
 from otr_core.rules.outcome import Scale
 from otr_core.tables.source import Source
 from otr_core.tables.study import Outcome
+from otr_core.tables.wording import Wording
 
 # The chance of still being followed at the horizon, in each arm: the least accepted, and advised.
 LEAST_FOLLOWED = 0.03
@@ -47,7 +49,10 @@ def read_outcome(source: Source, spec: Spec, arm: Ints) -> Outcome:
 
 def _values(source: Source, spec: Spec) -> tuple[Floats, str]:
     if spec.event_value is None and source.kind(spec.outcome) != "category":
-        return source.numbers(spec.outcome), source.name(spec.outcome)
+        name, wording = source.name(spec.outcome), source.wording
+        # Without brackets, since the axes put the whole name in them.
+        unit = f" in {wording.units[name]}" if name in wording.units else ""
+        return source.numbers(spec.outcome), wording.label(name) + unit
     return _marks(source, spec.outcome, spec)
 
 
@@ -86,9 +91,15 @@ def _marks(source: Source, name: str, spec: Spec) -> tuple[Floats, str]:
     labels, name = source.labels(name), source.name(name)
     is_event = event_levels(list(labels.categories), name, spec)
     assert is_event is not None  # or else it has been asked
-    if spec.event_value is not None:
-        name += f" is {' or '.join(labels.categories[is_event])}"
-    return np.append(is_event, np.nan)[labels.codes], name
+    title = source.wording.label(name) if spec.event_value is None else held(source, name, is_event)
+    return np.append(is_event, np.nan)[labels.codes], title
+
+
+def held(source: Source, name: str, levels: Bools) -> str:
+    """Such as "status is dead or lost"."""
+    name = source.name(name)
+    called = source.wording.values(name, list(source.labels(name).categories))
+    return f"{source.wording.label(name)} is {' or '.join(compress(called, levels))}"
 
 
 def _time_to_event(source: Source, spec: Spec, event_column: str, arm: Ints) -> Outcome:
@@ -114,25 +125,27 @@ def _time_to_event(source: Source, spec: Spec, event_column: str, arm: Ints) -> 
     if not (event & (time < horizon)).any():
         first = plain(time[event].min())
         raise InputError(f"Nobody has the event before the horizon; the first is at {first}.")
-    sign, shown = (1.0 if spec.better == "higher" else -1.0), plain(horizon, 6)
+    sign, label = (1.0 if spec.better == "higher" else -1.0), source.wording.label(name)
+    shown = f"{plain(horizon, 6)} {source.wording.units.get(name, '')}".strip()
     is_share = spec.measure == "survival"
     if competes.any():  # "beyond" would promise that they were still there
         title = "no event" if is_share else "time not lost to the event"
-        title += f" {within(horizon, name)}"
+        title += f" {within(horizon, name, source.wording)}"
     elif is_share:
-        title = f"{name} beyond {shown} without the event"
+        title = f"{label} beyond {shown} without the event"
     else:
-        title = f"{name} without the event, up to {shown}"
+        title = f"{label} without the event, up to {shown}"
     kind: Literal["probability", "number"] = "probability" if is_share else "number"
     scale = Scale(title, kind, sign, (1 - sign) / 2 if is_share else 0.0)
     return Outcome(scale, time, event, horizon, spec.measure, competing if competes.any() else None)
 
 
-def within(horizon: float, time: str) -> str:
+def within(horizon: float, time: str, wording: Wording) -> str:
     """Such as "within 18 months". `time` is the column's name, which may be no unit."""
-    if time.casefold() in ("hours", "days", "weeks", "months", "years", "terms"):
-        return f"within {plain(horizon, 6)} {time}"
-    return f"until {time} is {plain(horizon, 6)}"
+    is_unit = time.casefold() in ("hours", "days", "weeks", "months", "years", "terms")
+    if unit := wording.units.get(time, time if is_unit else None):
+        return f"within {plain(horizon, 6)} {unit}"
+    return f"until {wording.label(time)} is {plain(horizon, 6)}"
 
 
 def suggested_horizon(time: Floats, event: Bools, arm: Ints) -> float:

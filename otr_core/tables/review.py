@@ -58,9 +58,9 @@ class Review:
     @cached_property
     def values(self) -> pd.DataFrame:
         """Each value of a treatment, outcome or event column: its role, and its rows by arm."""
-        study, spec, stage = self.study, self.study.spec, self.study.stages[0]
-        names = [name for each in study.stages for name in each.treatment]
-        names += map(self._source.name, filter(None, [spec.outcome, spec.event]))
+        spec, stage = self.study.spec, self.study.stages[0]
+        names = [name for each in spec.decisions for name in each.treatments]
+        names = list(map(self._source.name, filter(None, [*names, spec.outcome, spec.event])))
         parts = []
         for name in names:
             written, roles = self._written(name), self._roles(name)
@@ -75,7 +75,7 @@ class Review:
     def cells(self) -> pd.DataFrame:
         """Every spelling in a used column that is not taken as it stands, and why."""
         study, spec, source = self.study, self.study.spec, self._source
-        labelled = [name for stage in study.stages for name in stage.treatment]
+        labelled = [name for stage in spec.decisions for name in stage.treatments]
         labelled += filter(None, [spec.event, spec.cluster])
         amounts = list(filter(None, [spec.weight]))
         (labelled if self._is_marker(source.name(spec.outcome)) else amounts).append(spec.outcome)
@@ -131,7 +131,8 @@ class Review:
             code = is_event + 2 * competing_levels(list(labels.categories), name, spec)
             meanings = [absent, "the event", "rules the event out", "missing"]
             return _pick(meanings, np.append(code, np.nan)[labels.codes])
-        roles = [*(f"got {level}" for level in labels.categories), "did not reach the decision"]
+        arms = source.wording.values(name, list(labels.categories))
+        roles = [*(f"got {arm}" for arm in arms), "did not reach the decision"]
         return np.array(roles, object)[labels.codes]
 
     def _changes(self, name: str, is_label: bool, values: Floats) -> Iterator[tuple[Any, ...]]:

@@ -11,6 +11,7 @@ from otr_core.columns import as_labels
 from otr_core.findings import LEAST_COUNT
 from otr_core.findings.steps import ValuesWithheld
 from otr_core.rules.encoder import COMPARISONS
+from otr_core.steps.cells import holds
 from otr_core.steps.lineage import chooses_people, narrowed, needed, reads
 from otr_core.steps.privacy import ROUND_NUMBER, holders, is_usual
 from otr_core.steps.running import Preparation
@@ -42,11 +43,25 @@ def shareable_recode(source: Source, name: str) -> dict[str, Label | None]:
     }
 
 
+def shareable_value_labels(source: Source, name: str, given: dict[str, str]) -> dict[str, str]:
+    """Without those of values that only a few people hold: a label can name a doctor or a town."""
+    if not given:
+        return {}
+    return dict(compress(given.items(), holders(source.labels(name), list(given)) >= LEAST_COUNT))
+
+
 def shareable_spec(source: Source, spec: Spec) -> Spec:
     """`source` has all of the table's rows."""
     recode = {name: shareable_recode(source, name) for name in spec.recode}
+    arms = {source.name(name) for stage in spec.decisions for name in stage.treatments}
+    value_labels = {
+        name: given if source.name(name) in arms else shareable_value_labels(source, name, given)
+        for name, given in spec.value_labels.items()
+        if holds(source.table, name)
+    }
     return structs.replace(
         spec,
+        value_labels={name: given for name, given in value_labels.items() if given},
         prepare=shareable_steps(source, spec),
         competing_value=_common_competing(source, spec),
         where=tuple(filter(None, (shareable_condition(c, source) for c in spec.where))),

@@ -12,6 +12,7 @@ from otr_core.basics.spec import Label, Spec
 from otr_core.columns import KINDS, Kind, Table, as_labels, as_numbers, infer_kind
 from otr_core.columns.recoding import recoded
 from otr_core.rules.encoder import Input
+from otr_core.tables.wording import NO_WORDING, Wording
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Source:
     rows: Ints
     kinds: dict[str, Kind]
     recode: dict[str, dict[str, Label | None]]
+    wording: Wording = NO_WORDING
     _columns: dict[str, pd.Series] = field(default_factory=dict, init=False)
     _labels: dict[str, pd.Categorical] = field(default_factory=dict, init=False)
 
@@ -36,11 +38,16 @@ class Source:
         recode: dict[str, dict[str, Label | None]] = {}
         for name, changes in spec.recode.items():  # two spellings of a name add up
             recode.setdefault(plain.name(name), {}).update(changes)
-        return replace(plain, kinds=kinds, recode=recode)
+        wording = Wording.of(plain.table, structs.asdict(spec))
+        return replace(plain, kinds=kinds, recode=recode, wording=wording)
 
     def name(self, name: str) -> str:
         """The table's own spelling."""
         return self.table.name(name)
+
+    def title(self, name: str) -> str:
+        """What a reader is shown in place of the column's name."""
+        return self.wording.title(self.name(name))
 
     def row(self, position: int | np.integer) -> str:
         """One of these rows, as the user would find it in the file."""
@@ -89,4 +96,12 @@ class Source:
         described, values = Input.learn(
             self.column(name), kind or self.kinds.get(own), self.table.origin, self.stated(name)
         )
-        return structs.replace(described, recode=self.recode.get(own, {})), values
+        words = {"label": self.title(own), "value_labels": self._value_labels(described)}
+        return structs.replace(described, recode=self.recode.get(own, {}), **words), values
+
+    def _value_labels(self, column: Input) -> dict[str, str]:
+        if column.name not in self.wording.value_labels:
+            return {}
+        written = list(column.levels or self.labels(column.name).categories)
+        pairs = zip(written, self.wording.values(column.name, written), strict=True)
+        return {value: text for value, text in pairs if text != value}

@@ -12,7 +12,7 @@ from otr_core.findings import Finding, OpenQuestions, Question
 from otr_core.findings import study as found
 from otr_core.findings.words import listed
 from otr_core.rules.conditions import in_words
-from otr_core.rules.encoder import Encoder
+from otr_core.rules.encoder import Encoder, Input
 from otr_core.rules.programs import Programs
 from otr_core.rules.stage import Bar
 from otr_core.tables.covariates import Covariate, for_rule, small_levels, uselessness
@@ -50,9 +50,7 @@ class Stages:
             self._add(name, is_first=number == 1)
         ask(self._questions)
         arms = read_arms(source, decision.treatments)
-        treatment = tuple(map(source.name, decision.treatments))
-        programs = Programs.of(treatment, arms.labels)
-        bars = _bars(source, spec, number, programs)
+        bars = _bars(source, spec, number, Programs.of(arms.treatment, arms.labels))
         columns = dict(self._history)
         for name in (condition.column for bar in bars for condition in bar.when):
             if name not in columns:
@@ -67,11 +65,11 @@ class Stages:
         if isinstance(decision.propensity, dict):
             known = known_propensities(source, decision.propensity, arms, dropped)
         stage = Stage(
-            treatment=treatment,
+            treatment=arms.treatment,
             arms=arms.labels,
             arm=arms.arm,
             programs=arms.programs,
-            reference=reference_arm(programs, decision.reference),
+            reference=reference_arm(arms, decision.reference),
             randomized=decision.propensity is not None,
             known_propensities=known,
             encoder=encoder,
@@ -81,10 +79,14 @@ class Stages:
             bars=bars,
         )
         if number < len(spec.decisions):  # later rules know what was given before
-            for name in stage.treatment:
+            for name in map(source.name, decision.treatments):
                 column, values = source.input(name, "category")
                 everyone = [Condition(name, "in", column.levels)]  # arms are named anyway
-                self._history[name] = for_rule(source, column, values, everyone)
+                kept, values = for_rule(source, column, values, everyone)
+                # The earlier advice names the arm, so a file of people may too.
+                by_name = {text: value for value, text in column.value_labels.items()}
+                words = {"recode": by_name | kept.recode, "value_labels": column.value_labels}
+                self._history[name] = Covariate(structs.replace(kept, **words), values)
         return stage
 
     def _is_usable(self, name: str) -> bool:
@@ -139,6 +141,10 @@ class Stages:
             yield from doubts.code_questions(column, values, self._responses, self._cluster)
 
 
+def _inputs(source: Source, when: tuple[Condition, ...]) -> tuple[Input, ...]:
+    return tuple(source.input(condition.column)[0] for condition in when)
+
+
 def _bars(source: Source, spec: Spec, stage: int, programs: Programs) -> tuple[Bar, ...]:
     bars, arms = [], programs.arms
     for ban in (ban for ban in spec.forbid if ban.stage == stage):
@@ -146,7 +152,8 @@ def _bars(source: Source, spec: Spec, stage: int, programs: Programs) -> tuple[B
             structs.replace(c, column=source.name(c.column), or_blank=c.or_blank is not False)
             for c in ban.when
         )
-        reason = f"not eligible where {in_words(when)}" if when else "nobody is eligible"
+        words = in_words(when, Encoder(_inputs(source, when)), with_blanks=True)
+        reason = f"not eligible where {words}" if when else "nobody is eligible"
         barred = np.flatnonzero(programs.named(ban.arm, "forbid")[1]).tolist()
         bars += [Bar(arm, when, reason, learned=False) for arm in barred]
     if len({bar.arm for bar in bars}) == len(arms):

@@ -44,7 +44,7 @@ class Outcome:
 class Stage:
     """One decision, with everything known before it."""
 
-    treatment: tuple[str, ...]
+    treatment: tuple[str, ...]  # the columns, by their labels
     arms: tuple[str, ...]
     arm: Ints  # (rows,) NOT_REACHED for those who never came to this decision
     programs: Floats  # (arms, programs)

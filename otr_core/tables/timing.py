@@ -51,6 +51,10 @@ class Timeline:
         ask([*questions.values(), *self._late_corrections()])
         return list(dict.fromkeys(warnings))
 
+    def is_later(self, name: str) -> bool:
+        """Whether the steps show that it came after the first decision."""
+        return self._why_later(name, self.traces.get(name, Trace()), 0) is not None
+
     def refuse_later(self, name: str, use: str, stage: int = 0) -> None:
         if (why := self._why_later(name, self.traces.get(name, Trace()), stage)) is not None:
             raise InputError(f"“{name}” cannot be used for {use}: {why}.")

@@ -9,7 +9,7 @@ from otr_core.basics.arrays import Bools, Floats, Ints, one_hot
 from otr_core.basics.errors import InputError
 from otr_core.basics.limits import MAX_ARMS
 from otr_core.basics.spec import Label
-from otr_core.columns import yes_no
+from otr_core.columns import match_labels, yes_no
 from otr_core.findings.words import listed
 from otr_core.rules.arms import arm_index
 from otr_core.rules.programs import CONTROL_WORDS, NO_PROGRAM, Programs
@@ -20,7 +20,9 @@ SMALLEST_ARM = 5
 
 
 class Arms(NamedTuple):
-    labels: tuple[str, ...]
+    treatment: tuple[str, ...]  # the columns, by their labels
+    labels: tuple[str, ...]  # as the user calls the arms
+    as_written: Programs  # by the table's own words, which alone may decide anything
     arm: Ints  # (rows,) NOT_REACHED where a treatment column is blank
     programs: Floats  # (arms, programs)
 
@@ -41,15 +43,34 @@ def read_arms(source: Source, names: tuple[str, ...]) -> Arms:
             f"{listed(names)} takes {len(sizes):,} different values, as a dose or an ID would. A "
             f"treatment has a few arms (at most {MAX_ARMS}): group its values first."
         )
-    if len(names) == 1:
-        return Arms(tuple(columns[0].categories), arm, np.empty((len(sizes), 0)))
     levels = [list(column.categories) for column in columns]
-    labels = [
-        _combination(names, levels, [v[code] for v, code in zip(levels, row, strict=True)])
-        for row in combinations
-    ]
-    programs = [one_hot(combinations[:, j], len(v))[:, 1:] for j, v in enumerate(levels)]
-    return Arms(tuple(labels), arm, np.hstack(programs))
+    titles = tuple(map(source.wording.label, names))
+    if len(names) == 1:
+        written, labels = levels[0], source.wording.values(names[0], levels[0])
+        programs = np.empty((len(sizes), 0))
+    else:
+        values = [[v[code] for v, code in zip(levels, row, strict=True)] for row in combinations]
+        written, labels = ([_combination(n, levels, v) for v in values] for n in (names, titles))
+        parts = [one_hot(combinations[:, j], len(v))[:, 1:] for j, v in enumerate(levels)]
+        programs = np.hstack(parts)
+    arms = Arms(titles, tuple(labels), Programs.of(names, written), arm, programs)
+    if labels != written:
+        _check_names(arms)
+    return arms
+
+
+def _check_names(arms: Arms) -> None:
+    """Each must stand for its own arm, whichever way a setting or a file spells it."""
+    own = np.arange(len(arms.labels))
+    as_value = match_labels(arms.labels, arms.as_written.arms)
+    unclear = (match_labels(arms.labels, arms.labels) != own) | (as_value >= 0) & (as_value != own)
+    if unclear.any():
+        raise InputError(
+            f"The name “{arms.labels[unclear.argmax()]}” could mean two of the arms. Give each a "
+            "name of its own. To make one arm of two, replace its values instead."
+        )
+    if not np.array_equal(Programs.of(arms.treatment, arms.labels).member, arms.as_written.member):
+        raise InputError(f"Named {listed(arms.treatment)}, the programs cannot be told apart.")
 
 
 def _combination(names: tuple[str, ...], levels: list[list[str]], values: list[str]) -> str:
@@ -65,11 +86,11 @@ def too_small(arms: Arms, has_outcome: Bools) -> dict[int, int]:
     return {arm: int(size) for arm, size in enumerate(sizes) if size < SMALLEST_ARM}
 
 
-def reference_arm(programs: Programs, chosen: Label | None) -> int:
+def reference_arm(arms: Arms, chosen: Label | None) -> int:
     """The user's choice; else the arm with the fewest programs, or one named like a control."""
-    labels = programs.arms
+    programs, labels = arms.as_written, arms.as_written.arms
     if chosen is not None:
-        return arm_index(chosen, labels, "reference")
+        return arm_index(chosen, arms.labels, "reference")
     if programs.names:
         return int(programs.member.sum(1).argmin())
     controls = (i for i, label in enumerate(labels) if label.casefold().startswith(CONTROL_WORDS))

@@ -35,9 +35,14 @@ def condition_form(
     names: Sequence[str],
     given: Sequence[Condition] = (),
     add_label: str = "Add a condition",
+    is_lasting: bool = False,
 ) -> tuple[Condition, ...]:
-    """The finished conditions on the columns `names`. `given` fills the form the first time."""
-    rows: dict[str, dict[str, Any]] = st.session_state.setdefault(
+    """The finished conditions on the columns `names`. `given` fills the form the first time.
+
+    Those that are no part of the settings outlast a refresh only if `is_lasting`.
+    """
+    kept = visit().choices if is_lasting else st.session_state
+    rows: dict[str, dict[str, Any]] = kept.setdefault(
         key, {uuid4().hex: msgspec.to_builtins(condition) for condition in given}
     )
     for row_key, row in rows.items():

@@ -11,12 +11,9 @@ from pages.views import text
 DIRECTIONS = {"lower": "Less is better", "higher": "More is better"}
 
 
-def ask_further(form: Form, stages: list[Stage]) -> None:
-    if len(stages) > 1:
-        st.caption("Other outcomes are for studies with one decision.")
-        return
+def ask_further(form: Form, stage: Stage) -> None:
     old = {form.spelled(each["outcome"])[0]: each for each in form.old.get("also") or ()}
-    taken = {*stages[0]["treatment"], *stages[0]["covariates"]}
+    taken = {*stage["treatment"], *stage["covariates"]}
     taken |= {form.new.get("outcome"), form.new.get("event")}
     free = [name for name in form.names if name not in taken]
     help = "Each is shown for every arm and under the advice, and a harm goes in the headline."

@@ -9,6 +9,7 @@ from msgspec import inspect
 from otr_core.basics.spec import Spec
 from otr_core.learners.method import Method
 from otr_core.learners.registry import METHODS
+from otr_core.tables.study import Study
 from pages.forms.form import Form
 from pages.views import text
 
@@ -24,8 +25,8 @@ def title(name: str) -> str:
     return METHODS[name].title if name in METHODS else name
 
 
-def ask_method(form: Form, spec: Spec) -> None:
-    usable = [name for name in METHODS if name == spec.method or _is_installed(METHODS[name])]
+def ask_method(form: Form, spec: Spec, study: Study) -> None:
+    usable = [name for name in METHODS if name == spec.method or is_installed(name)]
     others = [name for name in usable if name not in FEATURED]
     other_key = form.key("other method", spec.method if spec.method in others else None)
     featured = st.radio(
@@ -59,7 +60,7 @@ def ask_method(form: Form, spec: Spec) -> None:
         if (unavailable := METHODS[name].unavailable) and (reason := unavailable()):
             text.notice("warning", reason)
         form.new["options"] = _options(
-            form, METHODS[name], spec.options if name == spec.method else {}
+            form, METHODS[name], spec.options if name == spec.method else {}, study
         )
         st.divider()
         form.new["compare"] = st.multiselect(
@@ -78,8 +79,8 @@ def ask_method(form: Form, spec: Spec) -> None:
                 form.new[setting] = _widget(fields[setting].type, label, why, key)
 
 
-def _is_installed(method: Method) -> bool:
-    return not (method.unavailable and method.unavailable())
+def is_installed(name: str) -> bool:
+    return not ((unavailable := METHODS[name].unavailable) and unavailable())
 
 
 def _fields(struct: type) -> tuple[inspect.Field, ...]:
@@ -88,21 +89,35 @@ def _fields(struct: type) -> tuple[inspect.Field, ...]:
     return described.fields
 
 
-def _options(form: Form, method: Method, given: dict[str, Any]) -> dict[str, Any]:
+def _options(form: Form, method: Method, given: dict[str, Any], study: Study) -> dict[str, Any]:
     """Those that were stated before, and those that now differ from their defaults."""
-    defaults, options = msgspec.structs.asdict(method.options()), {}
-    grouped = form.old.get("group") is not None
-    fields = (f for f in _fields(method.options) if grouped or not f.name.startswith("group_"))
+    defaults, options = msgspec.structs.asdict(method.options()), dict[str, Any]()
+    refused = _refused_options(study)
+    fields = (field for field in _fields(method.options) if field.name not in refused)
     for index, field in enumerate(fields):
         if index % 3 == 0:
             row = st.columns(3, vertical_alignment="bottom")
         kind, notes = _unwrapped(field.type)
+        if field.name == "link" and options.get("model", defaults["model"]) != "regression":
+            continue  # the other models choose their own
         key = form.key(f"{method.name} {field.name}", given.get(field.name, defaults[field.name]))
         with row[index % 3]:
             value = _widget(kind, notes.get("title", field.name), notes.get("description"), key)
         if field.name in given or value != defaults[field.name]:
             options[field.name] = value
     return options
+
+
+def _refused_options(study: Study) -> set[str]:
+    """Those that this study cannot take."""
+    group = study.group and study.group.name
+    is_usable = (group in (s.encoder.names[at] for at in s.usable) for s in study.stages)
+    is_possible = {
+        "group_dro": group is not None,
+        "group_heads": all(is_usable),
+        "link": study.outcome.scale.kind != "number",
+    }
+    return {option for option, possible in is_possible.items() if not possible}
 
 
 def _unwrapped(kind: inspect.Type) -> tuple[inspect.Type, dict[str, Any]]:

@@ -31,7 +31,7 @@ def ask_offer(rule: Rule, stage: int, people: pd.DataFrame) -> Offer | None:
         )
         hints = {name: f"{count:,}, by its capacity" for name, count in usual.items()}
         seats = _numbers("Seats in {}", names, f"seats {key}", hints, "No limit", min_value=0)
-        terms = _groups(people, key)
+        terms = _groups(people, key, bool(seats or usual))
         if lasting(
             st.toggle,
             "A budget, a lottery, or fewer programs per person",
@@ -61,7 +61,7 @@ def _numbers(
     return {name: number for name, number in given.items() if number is not None}
 
 
-def _groups(people: pd.DataFrame, key: str) -> dict[str, Any]:
+def _groups(people: pd.DataFrame, key: str, has_seats: bool) -> dict[str, Any]:
     def few_valued() -> list[str]:
         return [name for name in people if 1 < people[name].nunique() <= MOST_GROUPS]
 
@@ -71,8 +71,10 @@ def _groups(people: pd.DataFrame, key: str) -> dict[str, Any]:
         left.selectbox, "Show the seats by", columns, None, key=f"by {key}", placeholder="None"
     )
     groups = groups_of(people, Offer(group=group))
-    if groups is None or not lasting(
-        right.toggle, "Keep a share for a group", initial=False, key=f"fair {key}"
+    if (
+        groups is None
+        or not has_seats
+        or not lasting(right.toggle, "Keep a share for a group", initial=False, key=f"fair {key}")
     ):
         return {"group": group}
     st.caption("The smallest share of each program's seats, in percent:")
@@ -92,7 +94,17 @@ def _further(names: Sequence[str], has_programs: bool, key: str) -> dict[str, An
     money = _numbers("Money per seat in {}", names, f"money {key}", {}, "0", min_value=0.0)
     row = st.columns(ACROSS, vertical_alignment="bottom")
     unlimited: dict[str, Any] = {"value": None, "placeholder": "No limit"}
-    budget = lasting(row[0].number_input, "Budget", 0.0, key=f"budget {key}", **unlimited)
+    is_free = not any(money.values())
+    why = "It needs the money per seat, above."
+    budget = lasting(
+        row[0].number_input,
+        "Budget",
+        0.0,
+        key=f"budget {key}",
+        disabled=is_free,
+        help=why,
+        **unlimited,
+    )
     lottery = lasting(
         row[1].number_input,
         "Seats by lottery, in percent",
@@ -103,7 +115,12 @@ def _further(names: Sequence[str], has_programs: bool, key: str) -> dict[str, An
         help="It costs some benefit now, and shows next term what the programs really do.",
     )
     seed = lasting(row[2].number_input, "The lottery's seed", 0, key=f"seed {key}", initial=0)
-    terms = {"money": money, "budget": budget, "lottery": lottery / 100, "seed": seed}
+    terms = {
+        "money": money,
+        "budget": None if is_free else budget,
+        "lottery": lottery / 100,
+        "seed": seed,
+    }
     if has_programs:
         label = "Most programs per person"
         terms["most_programs"] = lasting(

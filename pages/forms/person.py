@@ -17,7 +17,6 @@ from pages.views import text
 
 NARROW_LABEL = 16  # letters that fit in half of the form
 DATES = datetime.date(1900, 1, 1), datetime.date(2200, 1, 1)
-YES_NO = {1.0: "Yes (1)", 0.0: "No (0)"}
 
 
 @dataclass
@@ -42,12 +41,12 @@ def ask_person(rule: Rule, inputs: list[Input]) -> dict[str, object] | None:
         icon = ":material/person_add:"
         st.button("Next person", on_click=desk.start_over, args=([],), icon=icon, size="small")
         st.button("Try a typical one", on_click=desk.start_over, args=(inputs,), size="small")
-    labels = rule.question.labels if rule.question else {}
+    labels = rule.question.labels if rule.question else {}  # older files have them only there
     values: dict[str, object] = {}
     places: list[DeltaGenerator] = []
     for column in inputs:
-        label = f"{labels[column.name]} ({column.name})" if column.name in labels else column.name
-        wide = len(inputs) <= 4 or max(map(len, [label, *column.levels])) > NARROW_LABEL
+        label = column.label or labels.get(column.name, column.name)
+        wide = len(inputs) <= 4 or max(map(len, [label, *column.options.values()])) > NARROW_LABEL
         if wide or not places:
             places = list(st.columns(1 if wide else 2, vertical_alignment="bottom"))
         with places.pop(0):
@@ -57,16 +56,12 @@ def ask_person(rule: Rule, inputs: list[Input]) -> dict[str, object] | None:
             try:
                 values[column.name] = _number(entry) if _is_typed(column) else entry
             except InputError as error:
-                text.notice("serious", str(error))
+                text.notice("serious", error.plain)
     return values if len(values) == len(inputs) else None
 
 
-def _is_yes_no(column: Input) -> bool:
-    return column.kind == "number" and column.whole and (column.low, column.high) == (0, 1)
-
-
 def _is_typed(column: Input) -> bool:
-    return not (column.is_category or column.kind.startswith("date") or _is_yes_no(column))
+    return not (column.is_category or column.kind.startswith("date") or column.is_two_valued)
 
 
 def _number(entry: str | None) -> float | None:
@@ -75,10 +70,12 @@ def _number(entry: str | None) -> float | None:
 
 def _field(column: Input, label: str, key: str) -> Any:
     if column.is_category:
-        return st.selectbox(label, column.choices, None, key=key, placeholder="Blank")
-    if _is_yes_no(column):
         return st.selectbox(
-            label, list(YES_NO), None, YES_NO.__getitem__, key=key, placeholder="Blank"
+            label, column.choices, None, column.called, key=key, placeholder="Blank"
+        )
+    if options := column.options:
+        return st.selectbox(
+            label, list(options), None, options.__getitem__, key=key, placeholder="Blank"
         )
     if column.kind.startswith("date"):
         return st.date_input(label, None, *DATES, key=key)

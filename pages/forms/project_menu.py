@@ -1,7 +1,6 @@
 """Saves, opens and closes the project, from the sidebar of every page."""
 
 from collections.abc import Callable
-from pathlib import PurePath
 
 import streamlit as st
 
@@ -16,10 +15,10 @@ FILE = "project file"
 def save_and_close() -> None:
     if (project := visit()).table is None:
         return
-    from otr_core.rules.library import file_stem
     from pages.session import project_file
+    from pages.views.file_names import stem
 
-    name = f"{file_stem(PurePath(project.table_name).stem)} (holds records){project_file.SUFFIX}"
+    name = f"{stem(project.table_name)} (holds records){project_file.SUFFIX}"
     with st.sidebar:
         widgets.download("Save project", lambda: project_file.to_bytes(project), name)
         st.caption("The file holds the people's records.")
@@ -44,7 +43,7 @@ def open_saved(wait_for_libraries: Callable[[], None]) -> None:
         with st.spinner("Opening the project…"):
             fitted = project_file.open_into(visit(), file.getvalue())
     except InputError as error:
-        text.notice("serious", str(error))
+        text.notice("serious", error.plain)
         return
     if fitted is None or (table := visit().table) is None:
         widgets.open_page("variables")

@@ -1,12 +1,13 @@
 """The settings that most studies can leave alone, each kind in a drawer of its own."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 import msgspec
 import numpy as np
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -16,9 +17,11 @@ from otr_core.columns import Table, match_labels
 from otr_core.rules.programs import Programs
 from otr_core.tables.source import Source
 from otr_core.tables.treatment import read_arms
+from pages.forms import suitable
 from pages.forms.conditions import condition_form, is_finished, remove
 from pages.forms.form import Form
 from pages.forms.further import ask_further
+from pages.forms.labels import ask_labels, names_of_arms
 from pages.forms.numbers import typed_chance
 from pages.forms.roles import Stage, of_decision
 from pages.session.state import visit
@@ -43,7 +46,9 @@ POPULATIONS = {
 }
 
 
-def ask_refinements(form: Form, stages: list[Stage]) -> None:
+def ask_refinements(form: Form, described: pd.DataFrame, stages: list[Stage]) -> None:
+    with _drawer(form, "Name the arms and columns, and give units", "label"):
+        ask_labels(form, described, stages)
     arms = [_arms(form, number, stage) for number, stage in enumerate(stages, 1)]
     with _drawer(form, "Use only some rows", "filter_alt", "where", "population"):
         st.caption("Only the rows that meet all of these conditions are used.")
@@ -70,29 +75,38 @@ def ask_refinements(form: Form, stages: list[Stage]) -> None:
         "hidden_rows",
     ):
         _design(form, stages, arms)
-    with _drawer(form, "Side effects and other outcomes", "balance", "also"):
-        ask_further(form, stages)
-    with _drawer(form, "Costs and limited seats", "event_seat", "costs", "capacity"):
-        if len(stages) > 1:
-            st.caption("Costs and seats are for studies with one decision.")
-        else:
-            _costs(form, Programs.of(stages[0]["treatment"], arms[0]))
+    if len(stages) == 1:
+        with _drawer(form, "Side effects and other outcomes", "balance", "also"):
+            ask_further(form, stages[0])
+        with _drawer(form, "Costs and limited seats", "event_seat", "costs", "capacity"):
+            _costs(form, Programs.of(stages[0]["treatment"], arms[0]), _called(form, stages[0]))
     with _drawer(
         form, "Limits on the rule", "rule", "forbid", "min_benefit", "rule_covariates", "require"
     ):
         _limits(form, stages, arms)
     with _drawer(form, "Groups to look at", "groups", "group", "subgroups", "negative_control"):
         known = _known_before(form, stages, 1)
-        form.column("Audit the rule by", "group", known, help="Shows how it serves each group.")
+        groups = _or_stated(form, suitable.as_groups, known, "group", "subgroups")
+        unused = [name for name in known if name not in stages[0]["covariates"]]
+        form.column("Audit the rule by", "group", groups, help="Shows how it serves each group.")
         form.new["subgroups"] = form.columns(
-            "Report the benefit by", "subgroups", form.old.get("subgroups"), known
+            "Report the benefit by", "subgroups", form.old.get("subgroups"), groups
         )
         form.column(
             "Test for hidden bias with",
             "negative_control",
-            known,
+            _or_stated(form, suitable.as_test_outcomes, unused, "negative_control"),
             help="An outcome that the treatment cannot have changed, and that is no covariate.",
         )
+
+
+def _or_stated(
+    form: Form, able: Callable[..., list[str]], names: list[str], *settings: str
+) -> list[str]:
+    """A settings file may name one that suits only the rows that its filter keeps."""
+    stated = (name for setting in settings for name in form.spelled(form.old.get(setting)))
+    offered = {*able(form.table, names), *stated}
+    return [name for name in names if name in offered]
 
 
 def _drawer(form: Form, label: str, icon: str, *settings: str) -> DeltaGenerator:
@@ -119,6 +133,12 @@ def _arms(form: Form, number: int, stage: Stage) -> list[str]:
     return visit().remember(f"arms {number}", form.table, (names, recode), read) if names else []
 
 
+def _called(form: Form, stage: Stage) -> Callable[[str], str]:
+    """An arm's name as it now stands in the form."""
+    names = names_of_arms(form.table, form.old | form.new, stage["treatment"])
+    return lambda arm: names.get(arm, arm)
+
+
 def _by_arm(given: dict[Any, Any], arms: list[str]) -> dict[str, Any]:
     """Those of the settings that name one of these arms, under its own spelling."""
     if not (given and arms):
@@ -134,6 +154,7 @@ def _conditions(form: Form, given: Any) -> list[Condition]:
 
 def _known_before(form: Form, stages: list[Stage], number: int) -> list[str]:
     later = {form.new.get("outcome"), form.new.get("event"), *stages[number - 1]["treatment"]}
+    later |= {further["outcome"] for further in form.new.get("also", ())}
     later |= {
         name for stage in stages[number:] for name in stage["treatment"] + stage["covariates"]
     }
@@ -146,9 +167,10 @@ def _design(form: Form, stages: list[Stage], arms: list[list[str]]) -> None:
         "cluster": ("Cluster", "Such as the school, where whole schools got the same arm."),
         "weight": ("Weight", "How many people each row stands for, as in a survey."),
     }
+    amounts = _or_stated(form, suitable.as_amounts, form.names, "weight")
     for place, (setting, (label, why)) in zip(st.columns(3), questions.items(), strict=True):
         with place:
-            form.column(label, setting, help=why)
+            form.column(label, setting, amounts if setting == "weight" else None, help=why)
     if len(stages) == 1:
         why = (
             "The rule is tested on later terms than it learned from, and follows a changed effect."
@@ -162,12 +184,14 @@ def _design(form: Form, stages: list[Stage], arms: list[list[str]]) -> None:
             )
     for number, (stage, own) in enumerate(zip(stages, arms, strict=True), 1):
         at, of = of_decision(number, stages), f"{number} {stage['treatment']}"
-        reference = next(iter(_by_arm({stage.get("reference"): 0}, own)), None)
+        called, given = _called(form, stage), stage.get("reference")
+        reference = None if given is None else next(iter(_by_arm({given: 0}, own)), None)
         stage["reference"] = st.selectbox(
             f"Reference arm{at}",
             own,
             None,
-            key=form.key(f"reference {of}", None if stage.get("reference") is None else reference),
+            called,
+            key=form.key(f"reference {of} {list(map(called, own))}", reference),
             placeholder="The control arm, or else the first",
             help="Benefits are measured against it.",
         )
@@ -175,15 +199,18 @@ def _design(form: Form, stages: list[Stage], arms: list[list[str]]) -> None:
         if stage["propensity"] is not None:
             key = form.key(f"known chances {of}", bool(known))
             stated = st.checkbox(f"State each arm's chance in the randomization{at}", key=key)
-            stage["propensity"] = (stated and _chances(form, own, known, of)) or "randomized"
+            chances = stated and _chances(form, {arm: called(arm) for arm in own}, known, of)
+            stage["propensity"] = chances or "randomized"
 
 
-def _chances(form: Form, arms: list[str], known: dict[str, Any], of: str) -> dict[str, float | str]:
+def _chances(
+    form: Form, arms: dict[str, str], known: dict[str, Any], of: str
+) -> dict[str, float | str]:
     chances: dict[str, float | str] = {}
-    for arm in arms:
+    for arm, name in arms.items():
         initial = None if arm not in known else str(known[arm])
         typed = st.selectbox(
-            f"Chance of {text.literal(arm)}",
+            f"Chance of {text.literal(name)}",
             list(dict.fromkeys([*filter(None, [initial]), *form.names])),
             None,
             key=form.key(f"chance {of} {arm}", initial),
@@ -194,8 +221,8 @@ def _chances(form: Form, arms: list[str], known: dict[str, Any], of: str) -> dic
             try:
                 chances[arm] = typed if typed in form.names else typed_chance(typed)
             except InputError as error:
-                text.notice("serious", str(error))
-                form.need(False, f"the chance of {arm}")
+                text.notice("serious", error.plain)
+                form.need(False, f"the chance of {name}")
     return chances
 
 
@@ -208,7 +235,7 @@ def _limitable(programs: Programs, stated: Iterable[Any]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _costs(form: Form, programs: Programs) -> None:
+def _costs(form: Form, programs: Programs, called: Callable[[str], str]) -> None:
     arms = _limitable(programs, [*form.old.get("costs", {}), *form.old.get("capacity", {})])
     limits = "Leave one arm without a limit on seats."
     if programs.names:
@@ -222,12 +249,12 @@ def _costs(form: Form, programs: Programs) -> None:
     costs, capacity = (_by_arm(form.old.get(name, {}), arms) for name in ("costs", "capacity"))
     form.new |= {"costs": {}, "capacity": {}}
     for arm in arms:
-        left, right = st.columns(2)
+        (left, right), name = st.columns(2), text.literal(called(arm))
         number: dict[str, Any] = {"value": None, "format": "%g"}
         key = form.key(f"cost {arm}", costs.get(arm))
-        cost = left.number_input(f"Cost of {text.literal(arm)}", key=key, placeholder="0", **number)
+        cost = left.number_input(f"Cost of {name}", key=key, placeholder="0", **number)
         percent = right.number_input(
-            f"Seats in {text.literal(arm)}, per 100 people",
+            f"Seats in {name}, per 100 people",
             0.0,
             100.0,
             key=form.key(f"seats {arm}", 100 * capacity[arm] if arm in capacity else None),
@@ -292,7 +319,9 @@ def _ban(
     own = _limitable(programs, [*programs.arms, ban.get("arm", "")])
     for_all = ban.get("when") in ([], ())
     initial = next(iter(_by_arm({ban["arm"]: 0} if "arm" in ban else {}, own)), None)
-    arm = st.selectbox("Never recommend", own, None, key=form.key(f"{key} arm", initial))
+    called = _called(form, stages[number - 1])
+    own_key = form.key(f"{key} arm {list(map(called, own))}", initial)
+    arm = st.selectbox("Never recommend", own, None, called, key=own_key)
     when: tuple[Condition, ...] = ()
     if not (for_all := st.checkbox("To anyone", key=form.key(f"{key} all", for_all))):
         st.caption("To people who meet all of these conditions, or whose value is blank:")

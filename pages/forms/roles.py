@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from otr_core.basics.spec import UNSUPPORTED_WITH_STAGES
 from otr_core.columns import Table, match_labels, yes_no
 from otr_core.tables.questions.roles import scorings
 from otr_core.tables.source import Source
@@ -60,7 +61,7 @@ def ask_treatments(form: Form, described: pd.DataFrame) -> list[Stage]:
             stage["propensity"] = None
     with st.container(horizontal=True):
         for label, icon, change, offered in (
-            ("Add a later decision", "add", 1, count < MOST_DECISIONS),
+            ("Add a later decision", "add", 1, count < MOST_DECISIONS and not _needs_one(form)),
             ("Remove the last decision", "remove", -1, count > 1),
         ):
             if offered:
@@ -74,12 +75,27 @@ def ask_treatments(form: Form, described: pd.DataFrame) -> list[Stage]:
     return stages
 
 
+def _needs_one(form: Form) -> bool:
+    """Whether something is chosen that only a study with one decision can have.
+
+    The widgets come further down the page, and the settings are a click behind them.
+    """
+    held = st.session_state
+    amounts = tuple(form.place(start) for start in ("cost ", "seats "))
+    if form.place("timed") not in held:
+        return any(form.old.get(setting) for setting in UNSUPPORTED_WITH_STAGES)
+    keys = [form.place(name) for name in ("timed", "also", "period", "population")]
+    return any(held.get(key) for key in keys) or any(
+        held[key] is not None for key in held if str(key).startswith(amounts)
+    )
+
+
 def ask_outcome(form: Form, described: pd.DataFrame, stages: list[Stage]) -> None:
     st.subheader("What happened afterwards?", anchor=False)
     suggested, treatments = suggest_roles(described), _all(stages, "treatment")
     free = [name for name in form.names if name not in treatments]
     top = st.container()
-    timed = st.checkbox(
+    timed = len(stages) == 1 and st.checkbox(
         "The outcome is a time until an event, such as survival",
         key=form.key("timed", form.old.get("event") is not None),
         help="Some people may not have had the event when they were last seen (censoring).",

@@ -100,4 +100,4 @@ def _open(source: Path | bytes, label: str, name: str = "", is_replacement: bool
     try:
         visit().rule = load_rule(source, name)
     except InputError as error:
-        st.session_state[PROBLEM] = str(error)
+        st.session_state[PROBLEM] = error.plain

@@ -79,7 +79,7 @@ def _answer(answer: Answer) -> None:
 
 def _show_problem(key: str, error: InputError) -> None:
     if not isinstance(error, OpenQuestions):
-        text.notice("serious", str(error))
+        text.notice("serious", error.plain)
         return
     text.notice("warning", error.questions[0].finding.message)
     answer_buttons(key, error.questions[0].answers, _answer)

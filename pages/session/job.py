@@ -35,7 +35,7 @@ class Job:
         except Cancelled:
             pass
         except InputError as error:
-            self.failure = str(error)
+            self.failure = error.plain
         except MemoryError:
             self.failure = "The computer ran out of memory. Try fewer rows or columns."
         except Exception:

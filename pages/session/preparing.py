@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from otr_core.basics.errors import InputError
 from otr_core.basics.steps import Step
 from otr_core.columns import Table
-from otr_core.findings import OpenQuestions
 from otr_core.steps.running import Worked
 
 
@@ -25,11 +24,7 @@ class Bench:
             try:
                 worked = worked.then(step, steps[at + 1 :])
             except InputError as error:
-                cause = (
-                    error.questions[0].finding.message
-                    if isinstance(error, OpenQuestions)
-                    else str(error)
-                )
+                cause = error.plain
                 return cls(files, worked if at else Worked.start(files), tuple(steps[at:]), cause)
         return cls(files, worked)
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
+from uuid import uuid4
 
 import msgspec
 
@@ -100,6 +101,11 @@ class Project:
             self.load_files(files, first.name)
             self.sources = {name: copy.copy(given[name]) for name in files}
 
+    def upload_name(self, place: str) -> str:
+        """Of the first file that was given there."""
+        given = [self.uploads.get(place), *self.upload_sets.get(place, {}).values()]
+        return next((upload.name for upload in given if upload), "")
+
     def forget_uploads(self) -> None:
         self.uploads.pop(CASES, None)
         self.upload_sets.pop(MORE_CASES, None)
@@ -176,6 +182,10 @@ class Project:
         if kept is None or kept[0] is not of or kept[1] != key:
             kept = self._remembered[name] = of, key, compute()
         return kept[2]
+
+    def mark(self, name: str, of: object) -> str:
+        """For a widget's key: it changes with `of`, and unlike its `id` never comes back."""
+        return self.remember(f"mark of {name}", of, None, lambda: uuid4().hex)
 
     def _forget_the_replaced(self) -> None:
         """Frees the memory of earlier tables and results."""

@@ -33,4 +33,4 @@ class Upload:
                 self.data, name=self.name, sheet=self.sheet, header_row=self.header_row
             )
         except InputError as error:
-            self.problem = str(error)
+            self.problem = error.plain

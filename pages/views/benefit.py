@@ -36,13 +36,14 @@ def how_large(result: Fit) -> None:
         "Subgroups to look at",
         offered,
         chosen,
+        source.title,
         placeholder="Choose columns",
         help="The report shows those under “Groups to look at” on the Variables page.",
     )
     try:
         show("by subgroup", tuple(names), lambda: benefit.by_subgroup(result, names, False))
     except InputError as error:
-        text.notice("info", str(error))
+        text.notice("info", error.plain)
 
 
 def _draw(block: Block) -> None:

@@ -43,6 +43,6 @@ def against_rule_in_use(result: Fit) -> None:
     try:
         found = compare_rules(result, load_rule(rules[name]))
     except InputError as error:
-        text.notice("warning", str(error))
+        text.notice("warning", error.plain)
     else:
         text.bullets(refreshed_sentences(found, result.rule.scale))

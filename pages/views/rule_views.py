@@ -59,7 +59,8 @@ def _stability(evidence: TreeEvidence, name: str) -> None:
     found: list[Stability] = visit().remember(name, evidence, None, list)
     progress_bar.watch(name)
     if found:
-        text.say(*stability_sentences(found[0]))
+        used = {evidence.rule.encoder.titled(n): share for n, share in found[0].columns.items()}
+        text.say(*stability_sentences(found[0]._replace(columns=used)))
     elif not jobs.running(name):
         st.caption("Learn it again on resampled people, and see how often it comes out alike.")
         work = lambda progress: found.append(evidence.stability(progress))  # noqa: E731
@@ -76,11 +77,18 @@ def where_advice_changes(result: Fit, stage: int) -> None:
     key = f"{stage} {names}"
     left, right = st.columns(2)
     first = left.selectbox(
-        "Covariate", names, key=f"across {key}", help="The strongest come first."
+        "Covariate",
+        names,
+        0,
+        rule.encoder.titled,
+        key=f"across {key}",
+        help="The strongest come first.",
     )
     others = [name for name in names if name != first]
     second = (
-        right.selectbox("And, for the map", others, key=f"up {key} {first}") if others else None
+        right.selectbox("And, for the map", others, 0, rule.encoder.titled, key=f"up {key} {first}")
+        if others
+        else None
     )
     person = _held_values(rule, [name for name in found.covariate if name != first], key)
     across = rule.encoder.names.index(first)
@@ -103,7 +111,7 @@ def _held_values(rule: StageRule, names: list[str], key: str) -> Floats:
         for place, name in enumerate(names[:MOST_HELD]):
             if place % 3 == 0:
                 row = st.columns(3)
-            index, label = rule.encoder.names.index(name), text.literal(name)
+            index, label = rule.encoder.names.index(name), text.literal(rule.encoder.titled(name))
             column, own = rule.encoder.inputs[index], f"held {key} {name}"
             values = sorted({*Axis.of(column, 20).values.tolist(), float(person[index])})
             start = values.index(person[index])
@@ -112,9 +120,9 @@ def _held_values(rule: StageRule, names: list[str], key: str) -> Floats:
 
 
 def what_it_rests_on(result: Fit, stage: int) -> None:
-    found = drivers(visit(), result, stage)
+    found, titled = drivers(visit(), result, stage), result.rule.stage(stage).encoder.titled
     if found.share.any():
-        widgets.exhibit(effects.drivers(found))
+        widgets.exhibit(effects.drivers(found.assign(covariate=found.covariate.map(titled))))
     else:
         text.say("This rule expects the same benefit for everyone, whatever their covariates.")
     if members := effects.members(result.rule.stage(stage).model):
@@ -125,4 +133,5 @@ def what_it_rests_on(result: Fit, stage: int) -> None:
             "The reference arm's, then each other arm's difference from them, per unit of the "
             "covariate and with 95% intervals. With a logit link they are in log odds."
         )
+        terms = terms.assign(term=terms.term.map(titled))
         widgets.table(terms.rename(columns=str.capitalize).rename(columns={"Se": "SE"}))

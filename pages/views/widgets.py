@@ -86,6 +86,7 @@ def choose_stage(stages: int, key: str) -> int:
         horizontal=True,
         key=key,
         label_visibility="collapsed",
+        persist_state="session",
     )
 
 

@@ -22,7 +22,7 @@ def test_the_groups_page_names_a_harmed_group_and_audits_any_column(open_app, wo
     assert "outcome" not in app.selectbox[0].options
     assert words(app.selectbox[0].select("age").run()).count("above") >= 3
     assert app.session_state["visit"].audited == "age"
-    assert "makes 70 groups" in words(app.selectbox[0].select("code").run())
+    assert "code" not in app.selectbox[0].options  # it would make 70 groups
 
 
 def test_the_checks_page_adds_an_unused_confounder_and_tries_a_negative_control(open_app, words):

@@ -34,7 +34,7 @@ def test_the_desk_shows_labels_and_asks_yes_or_no(open_app, words):
     table = trial().assign(older=lambda people: (people.age > 50).astype(int))
     result = fit(table, covariates=["older", "score"], labels={"score": "Risk, points"})
     app = open_app("recommend", result=result)
-    assert app.text_input[0].label == "Risk, points (score)"
+    assert app.text_input[0].label == "Risk, points"
     assert app.selectbox[-1].options == ["Yes (1)", "No (0)"]
     assert "older:  1" in words(app.selectbox[-1].set_value(1.0).run())
     shown = words(app.text_input[0].set_value("1,200").run())

@@ -65,8 +65,8 @@ def test_python(case):
 
 
 def typed(column, cells):
-    """A level is picked from a list, in which an unseen one is "none of these"."""
-    if not column.is_category:
+    """A level or a 0/1 is picked from a list, in which an unseen level is "none of these"."""
+    if not column.options:
         return ["" if pd.isna(cell) else str(cell) for cell in cells]
     codes, unfamiliar, _ = column.encode(cells)
     if "" in column.recode:  # the form's blank then stands for a level

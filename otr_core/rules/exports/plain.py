@@ -84,6 +84,7 @@ def _input(column: Input, used: bool) -> dict[str, Any]:
     kind, words, numbers, keeps_case, blank = spellings_of(column)
     return {
         "name": column.name,
+        "title": column.title,
         "kind": kind,
         "used": used,
         "levels": column.levels,

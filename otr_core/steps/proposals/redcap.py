@@ -54,10 +54,10 @@ def _named(table: Table, names: tuple[str, ...]) -> str | None:
     return next((name for name in names if name in table.frame.columns), None)
 
 
-def _labelling(name: str, table: Table, dictionary: Table) -> Iterator[Proposal]:
+def dictionary_labels(dictionary: Table) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
+    """By a raw export's columns: their labels, and those of their codes."""
     columns = [_named(dictionary, names) for names in (FIELD, TYPE, LABEL, CHOICES)]
-    values: dict[str, dict[str, Label | None]] = {}
-    names = {}
+    names, values = {}, {}
     for field, kind, label, written in (
         dictionary.frame[columns].astype("str").fillna("").to_numpy()
     ):
@@ -66,11 +66,21 @@ def _labelling(name: str, table: Table, dictionary: Table) -> Iterator[Proposal]
         if kind == "checkbox":
             for code, text in choices.items():
                 names[f"{field}___{re.sub(r'[^a-z0-9]', '_', code.lower())}"] = f"{field}: {text}"
-        elif kind in ("radio", "dropdown") and field in table.frame.columns:
-            held = as_labels(table.column(field)).categories
-            values |= {field: dict(choices)} if held.isin(list(choices)).any() else {}
+        elif kind in ("radio", "dropdown"):
+            values[field] = choices
         if kind != "checkbox" and 0 < len(text := _plain(label).rstrip(":")) <= LONGEST_NAME:
             names[field] = text
+    return names, values
+
+
+def _labelling(name: str, table: Table, dictionary: Table) -> Iterator[Proposal]:
+    names, coded = dictionary_labels(dictionary)
+    values: dict[str, dict[str, Label | None]] = {
+        field: dict(choices)
+        for field, choices in coded.items()
+        if field in table.frame.columns
+        and as_labels(table.column(field)).categories.isin(list(choices)).any()
+    }
     taken = [*names.values(), *table.frame.columns]
     names = {
         old: new

@@ -47,7 +47,8 @@ def repeats_question(people: People, shape: Shape, source: Source, spec: Spec) -
 
 def _one_visit(people: People, source: Source, spec: Spec) -> list[Answer]:
     """A filter for each value of the first column that tells a person's rows apart."""
-    taken = {source.name(name) for name in (spec.outcome, spec.event) if name}
+    arms = (name for stage in spec.decisions for name in stage.treatments)
+    taken = {source.name(name) for name in (*arms, spec.outcome, spec.event) if name}
     for name, cells in source.table.frame.items():
         column = Column(str(name), cells.iloc[source.rows])
         if column.name in taken or not 1 < len(column.shares) <= MOST_VISITS:

@@ -11,7 +11,7 @@ function read(input) {
   if (field.value === "other") return [null, input.if_unfamiliar];
   const number = field.valueAsNumber / (input.kind === "date" ? 864e5 : 1);
   const value = field.value === "" ? input.blank
-    : input.kind === "category" ? Number(field.value)
+    : field.options ? Number(field.value)
     : recoded.has(number) ? recoded.get(number) : number;
   if (value === null) return [null, input.if_blank];
   const outside = input.kind !== "category" && (value < input.low || value > input.high);
@@ -50,7 +50,7 @@ function update() {
   const unreadable = asked.find(input => fieldOf(input).validity.badInput);
   const blank = asked.filter(input => fieldOf(input).value === "");
   const cells = rule.inputs.map(read), advice = advise(rule, cells.map(([value]) => value));
-  const waiting = unreadable ? `${unreadable.name} is not a ${unreadable.kind}.`
+  const waiting = unreadable ? `${unreadable.title} is not a ${unreadable.kind}.`
     : asked.length && blank.length === asked.length ? "Enter this person's values to see the advice."
     : advice ? "" : "A value is too extreme for this rule to work with.";
   byId("waiting").textContent = waiting;
@@ -61,7 +61,7 @@ function update() {
   byId("close").hidden = !advice.rival?.tooClose;
   byId("rival").textContent = advice.rival?.label ?? "";
   byId("blank").hidden = !blank.length;
-  byId("blank").textContent = `Left blank: ${blank.map(input => input.name).join(", ")}.`;
+  byId("blank").textContent = `Left blank: ${blank.map(input => input.title).join(", ")}.`;
   const flags = [...cells.map(([, flag]) => flag).filter(Boolean), ...advice.flags];
   byId("flags").replaceChildren(...flags.map(flag => element("li", `${flag}.`)));
   document.querySelector("tbody").replaceChildren(...advice.options.map(option => {
