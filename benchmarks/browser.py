@@ -109,6 +109,13 @@ class Driver:
         field.press("ControlOrMeta+a")
         field.press_sequentially(str(typed))
 
+    def open_project(self, path: Path) -> None:
+        """From the first page, to the project's results."""
+        self.tick("Open a saved project")
+        self.page.locator("input[type=file]").last.set_input_files(path)
+        self.page.get_by_text("Next: checks").wait_for()
+        self.settle()
+
     def download(self, name: str, path: Path) -> Path:
         with self.page.expect_download() as started:
             self.page.get_by_role("button", name=name).first.click()

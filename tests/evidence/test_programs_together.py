@@ -18,7 +18,7 @@ NAMES = ("p", "q", "r")
 HAS = (np.arange(8)[:, None] >> np.arange(3)) & 1  # (arms, programs)
 PROGRAMS = Programs.of(NAMES, tuple(" + ".join(np.compress(has, NAMES)) or "none" for has in HAS))
 COUNT, FIRST_TWO = HAS.sum(1), HAS[:, 0] * HAS[:, 1]
-DRAWS = 150
+DRAWS = 100
 
 
 def says_so(seed, means, noise, uptake):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from otr_core.basics.arrays import Floats, Ints
-from otr_core.report.figures.marks import bin_of, round_edges
-from otr_core.report.figures.theme import safe
+from otr_core.report.figures.marks import bin_of, round_edges, whole_ticks
+from otr_core.report.figures.theme import tick_labels
 from otr_core.rules.encoder import Input
 
 MOST_LEVELS = 20
@@ -58,7 +58,7 @@ class Axis(NamedTuple):
 
     def ticks(self, letters: int = 16) -> dict[str, Any]:
         if self.codes is None and not self.column.kind.startswith("date"):
-            return {}
-        places, values = self.grid(5)
-        labels = [safe(self.column.show(value), letters) for value in values]
-        return {"tickvals": places.tolist(), "ticktext": labels}
+            return whole_ticks(self.column.low, self.column.high) if self.column.whole else {}
+        # Several places may fall on one day.
+        places = {self.column.show(value): at for at, value in zip(*self.grid(5), strict=True)}
+        return {"tickvals": list(places.values()), "ticktext": tick_labels(list(places), letters)}

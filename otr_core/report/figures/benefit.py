@@ -14,6 +14,7 @@ from otr_core.report.figures.marks import (
     mark_x,
     people_bars,
     round_edges,
+    whole_ticks,
 )
 from otr_core.report.figures.theme import (
     ACCENT,
@@ -74,6 +75,7 @@ def risk_spread(risk: BaselineRisk, stage: Stage, least_count: int) -> Exhibit:
     made = figure("Predicted risk, in 100", "People", 300 + legend_height(stage.arms))
     made.add_traces(people_bars(stage.arms, (edges[1:] + edges[:-1]) / 2, counts))
     made.update_layout(barmode="stack", bargap=0.06, showlegend=True, legend_traceorder="normal")
+    made.update_yaxes(whole_ticks(0, counts.sum(0).max()))
     return Exhibit(
         "The spread of baseline risk",
         "By the arm that people got. The end bars include those beyond them.",

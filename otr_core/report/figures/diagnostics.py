@@ -23,6 +23,7 @@ from otr_core.report.figures.theme import (
     ACCENT,
     GREY,
     INK,
+    PERCENT,
     Exhibit,
     arm_colours,
     figure,
@@ -55,7 +56,7 @@ def overlap(found: Diagnostics, least_count: int = 0) -> Exhibit:
         "The chance of each arm",
         "Coloured bars: people who got the arm. Grey bars: people who got another. The arms can be "
         "compared where there are both.",
-        made.update_xaxes(tickformat=".0%", range=[0, 1]),
+        made.update_xaxes(tickformat=PERCENT, range=[0, 1]),
     )
 
 
@@ -91,7 +92,7 @@ def ranking_curve(curve: pd.DataFrame, ranking: Ranking, qini: bool = False) -> 
     title = gain_title(ranking.scale, "Gain over picking at random" if qini else "Extra benefit")
     made = figure("Share of people, from the most benefit predicted", title, showlegend=False)
     made.add_traces([band(curve.share, low, high, ACCENT), line(curve.share, estimate, "", ACCENT)])
-    made.update_yaxes(zeroline=True, zerolinecolor=GREY).update_xaxes(tickformat=".0%")
+    made.update_yaxes(zeroline=True, zerolinecolor=GREY).update_xaxes(tickformat=PERCENT)
     what = (
         "The Qini curve: what treating the top share gains, per person overall, beyond treating as "
         "many at random."
@@ -162,7 +163,7 @@ def confounding(found: Diagnostics) -> Exhibit:
         made = mark_x(made, plausible)
         caption += " A proven result is fragile if its bar ends before the dashed line."
     widest = 1.15 * max(strengths.max(), plausible or 0.05)
-    made.update_xaxes(tickformat=".0%", range=[0, widest])
+    made.update_xaxes(tickformat=PERCENT, range=[0, widest])
     return Exhibit("How strong a hidden factor would have to be", caption, made)
 
 

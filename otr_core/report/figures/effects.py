@@ -14,13 +14,16 @@ from otr_core.report.figures.marks import (
     people_bars,
     round_edges,
     share_bars,
+    whole_ticks,
 )
 from otr_core.report.figures.theme import (
     Exhibit,
+    advice_note,
     arm_colours,
     figure,
     gain_title,
     legend_height,
+    noting,
     tint,
     unit,
 )
@@ -50,10 +53,11 @@ def shares(result: Fit, stage: int = 1, least_count: int = 0) -> Exhibit:
             bars.update(x=rest.round(2).tolist(), texttemplate=labels)
             note = f" “A few” is fewer than {least_count}; they are left out of the other shares."
         made.add_trace(bars.update(showlegend=False))
+    noting(made, advice_note(result.rule.stage(stage)))
     return Exhibit(
         "Who would get what",
         "The share who are recommended each arm (dark), beside the share who got it (pale)." + note,
-        made.update_layout(margin_r=125, xaxis={"showticklabels": False, "showgrid": False}),
+        made.update_layout(margin_r=135, xaxis={"showticklabels": False, "showgrid": False}),
     )
 
 
@@ -79,6 +83,8 @@ def benefits(result: Fit, arm: int, over: int, stage: int = 1, least_count: int 
     made = figure(title, "People", height, barmode="stack", showlegend=True)
     made.add_traces(people_bars(arms, (edges[1:] + edges[:-1]) / 2, counts))
     made.update_layout(bargap=0.06, legend={"title_text": "Recommended:", "traceorder": "normal"})
+    made.update_yaxes(whole_ticks(0, counts.sum(0).max()))
+    noting(made, advice_note(result.rule.stage(stage)))
     return Exhibit(
         f"Expected benefit of {pair}",
         f"To the right of the dashed line, the rule expects “{arms[arm]}” to do better; to the "

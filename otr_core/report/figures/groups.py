@@ -11,9 +11,11 @@ from otr_core.report.figures.theme import (
     ACCENT,
     GREY,
     INK,
+    PERCENT,
     Exhibit,
     arm_colours,
     gain_title,
+    noting,
     safe,
     unit,
 )
@@ -48,7 +50,9 @@ def gains(audit: Audit, scale: Scale) -> Exhibit | None:
         f"Who gains, by {audit.column}",
         "On people whom the rule had not seen, net of any costs, with 95% intervals. Left of the "
         "dashed line, the group would do worse under the rule.",
-        mark_x(_intervals(audit, scale, colours, "Gain")),
+        noting(
+            mark_x(_intervals(audit, scale, colours, "Gain")), "net of any costs and seat limits"
+        ),
     )
 
 
@@ -83,5 +87,5 @@ def advice(audit: Audit, arms: Sequence[str]) -> Exhibit | None:
     return Exhibit(
         f"Who gets what, by {audit.column}",
         "The share of each group that the rule sends to each treatment.",
-        made.update_xaxes(tickformat=".0%", range=[0, 1]),
+        made.update_xaxes(tickformat=PERCENT, range=[0, 1]),
     )

@@ -13,13 +13,16 @@ from otr_core.basics.rounding import plain
 from otr_core.report.figures.theme import (
     ACCENT,
     GREY,
+    PERCENT,
     arm_colours,
     figure,
     legend_height,
     safe,
+    tick_labels,
     tint,
 )
 
+ROW_LETTERS, TITLE_LETTERS = 24, 30  # that fit side by side on a phone
 STRIPE = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line": {"width": 0}}
 
 
@@ -81,9 +84,11 @@ def _interval(row: Row, place: float, factor: float, **trace: Any) -> go.Scatter
 
 def labelled_rows(labels: Sequence[str], x_title: str, row_height: int = 36) -> go.Figure:
     """Rows stand at 0, 1, … rather than at their labels, which may repeat or look like numbers."""
-    wrapped = [safe(label, 32, 3) for label in labels]
+    wrapped = tick_labels(labels, ROW_LETTERS)
     lines = 1 + max((label.count("<br>") for label in wrapped), default=0)
-    made = figure(x_title, height=90 + max(row_height, 6 + 18 * lines) * len(labels))
+    title = safe(x_title, TITLE_LETTERS)
+    height = 90 + 18 * title.count("<br>") + max(row_height, 6 + 18 * lines) * len(labels)
+    made = figure(height=height, xaxis_title_text=title)
     return made.update_yaxes(
         tickvals=list(range(len(labels))),
         ticktext=wrapped,
@@ -109,7 +114,7 @@ def labelled_bars(shares: np.ndarray, colours: str | list[str], template: str) -
 def share_bars(labels: Sequence[str], shares: Floats, x_title: str) -> go.Figure:
     made = labelled_rows(labels, x_title, row_height=32)
     made.add_trace(labelled_bars(shares, ACCENT, "%{x:.0%}"))
-    return made.update_xaxes(tickformat=".0%", range=[0, 1.15 * max(shares, default=1)])
+    return made.update_xaxes(tickformat=PERCENT, range=[0, 1.15 * max(shares, default=1)])
 
 
 def people_bars(arms: Sequence[str], centres: Floats, counts: Ints, **trace: Any) -> list[go.Bar]:
@@ -159,6 +164,11 @@ def round_edges(low: float, high: float, bins: int, whole: bool = False) -> Floa
     step = max(step, 1.0) if whole else step
     edges = np.arange(math.floor(low / step), math.floor(high / step) + 2) * step
     return edges - 0.5 * whole
+
+
+def whole_ticks(low: float, high: float, steps: int = 7) -> dict[str, Any]:
+    """For an axis of counts, or of another column that holds only whole numbers."""
+    return {"tickvals": (round_edges(low, high, steps, whole=True) + 0.5).tolist()}
 
 
 def bin_of(values: Floats, edges: Floats) -> Ints:

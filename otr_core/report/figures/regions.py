@@ -1,6 +1,7 @@
 """How the advice changes over one covariate or two, and where the data supports it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
@@ -10,15 +11,17 @@ from otr_core.analysis.fit import Fit
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.rounding import plain
 from otr_core.report.figures.axis import Axis
-from otr_core.report.figures.marks import cross_counts, line, mark_x, people_bars
+from otr_core.report.figures.marks import cross_counts, line, mark_x, people_bars, whole_ticks
 from otr_core.report.figures.theme import (
     INK,
     PALE,
     Exhibit,
+    advice_note,
     arm_colours,
     figure,
     gain_title,
     legend_height,
+    noting,
     outcome_title,
     safe,
     tint,
@@ -113,7 +116,8 @@ def one_covariate(
     shape = len(colours), len(axis.centres)
     counts = cross_counts(advised[bins >= 0], bins[bins >= 0], shape, least_count)
     made.add_traces(people_bars(rule.arms, axis.centres, counts, yaxis="y2", showlegend=False))
-    people = {"title": {"text": "People", "font_size": 14}, "gridcolor": PALE, "nticks": 3}
+    people: dict[str, Any] = {"title": {"text": "People", "font_size": 14}, "gridcolor": PALE}
+    people |= whole_ticks(0, counts.sum(0).max(), 3)
     made.update_layout(
         xaxis=axis.ticks() | {"anchor": "y2", "showgrid": False},
         yaxis_domain=[0.26, 1],
@@ -126,7 +130,7 @@ def one_covariate(
         "The background has the colour of the recommended arm. The bars below count the people in "
         "the table, by their own recommendation: trust the picture less where they are few."
         + _held(rule, person, [column]),
-        made,
+        noting(made, advice_note(rule)),
     )
 
 
@@ -225,5 +229,5 @@ def two_covariates(
         f"The recommended arm, by {across.column.name} and {up.column.name}",
         "A larger dot means more people in the table. Where there are no dots, the advice rests on "
         "few people or none." + _held(rule, person, columns),
-        made,
+        noting(made, advice_note(rule)),
     )

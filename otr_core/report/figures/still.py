@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import NullLocator, StrMethodFormatter
 from matplotlib.transforms import blended_transform_factory
 
 from otr_core.report.figures.theme import GREY, INK, PALE
@@ -30,12 +30,17 @@ SYMBOLS = {"square": "s", "diamond": "D"}
 
 
 def picture(figure: go.Figure, format: str, dots_per_inch: int = 200) -> bytes:
+    saved = io.BytesIO()
+    drawing(figure).savefig(saved, format=format, dpi=dots_per_inch)
+    return saved.getvalue()
+
+
+def drawing(figure: go.Figure) -> Figure:
     layout = figure.layout
     size = WIDTH, min(layout.height / PIXELS_PER_INCH, TALLEST)
     canvas = Figure(size, layout="constrained")
     if any(trace.yaxis == "y2" for trace in figure.data):
         upper, lower = canvas.subplots(2, sharex=True, height_ratios=[4, 1])
-        _style_axis(lower, "y", layout.yaxis2)
     else:
         upper = lower = canvas.subplots()
     for axes in (upper, lower):
@@ -46,17 +51,17 @@ def picture(figure: go.Figure, format: str, dots_per_inch: int = 200) -> bytes:
     for shape in layout.shapes:
         _draw_shape(upper, shape)
     for note in layout.annotations:
-        _draw_note(upper, note)
+        _draw_note(upper, note, shrunk=size[1] * PIXELS_PER_INCH / layout.height)
     _style_axis(lower, "x", layout.xaxis)
     _style_axis(upper, "y", layout.yaxis)
+    if lower is not upper:
+        _style_axis(lower, "y", layout.yaxis2)
     handles, names = upper.get_legend_handles_labels()
     if names and layout.showlegend is not False:
         columns = max(80 // (max(map(len, names)) + 8), 1)
         style = {"ncols": columns, "frameon": False, "fontsize": FONT_SIZE}
         canvas.legend(handles, names, loc="outside upper left", **style)
-    saved = io.BytesIO()
-    canvas.savefig(saved, format=format, dpi=dots_per_inch)
-    return saved.getvalue()
+    return canvas
 
 
 def numbers(figure: go.Figure) -> pd.DataFrame:
@@ -195,7 +200,8 @@ def _draw_shape(axes: Axes, shape: Any) -> None:
     axes.add_artist(Rectangle((shape.x0, shape.y0), *size, **style))
 
 
-def _draw_note(axes: Axes, note: Any) -> None:
+def _draw_note(axes: Axes, note: Any, shrunk: float) -> None:
+    """A figure that was shrunk to fit the page gets smaller notes, lest they overlap."""
     edge = _colour(note.bordercolor) if note.bordercolor else "none"
     *shade, opacity = _colour(note.bgcolor or "rgba(0,0,0,0)")
     # A framed box hides the line behind it, so it is mixed with white instead.
@@ -205,10 +211,10 @@ def _draw_note(axes: Axes, note: Any) -> None:
         note.y,
         _text(note.text),
         transform=_placed(axes, note),
-        fontsize=FONT_SIZE - 1,
+        fontsize=(FONT_SIZE - 1) * shrunk,
         horizontalalignment=note.xanchor or "center",
         verticalalignment=note.yanchor or "center",
-        bbox={"facecolor": fill, "edgecolor": edge},
+        bbox={"facecolor": fill, "edgecolor": edge, "pad": 4 * shrunk},
     )
 
 
@@ -220,11 +226,11 @@ def _style_axis(axes: Axes, side: str, given: Any) -> None:
         axis.set_minor_formatter(StrMethodFormatter("{x:g}"))
     low, high = axes.get_xlim() if side == "x" else axes.get_ylim()
     if given.tickvals is not None:
-        texts = given.ticktext or [f"{value:g}" for value in given.tickvals]
+        texts = given.ticktext or [f"{value:,.12g}" for value in given.tickvals]
         axis.set_ticks(given.tickvals, [_text(str(text)) for text in texts])
         axis.set_minor_locator(NullLocator())
     elif (given.tickformat or "").endswith("%"):
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     set_limits(given.range or (min(low, 0) if given.rangemode == "tozero" else low, high))
     axis.set_label_text(_text(given.title.text), fontsize=FONT_SIZE, color=INK)
     if given.visible is False or given.showticklabels is False:

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import cycle
@@ -9,7 +10,9 @@ from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
+from otr_core.rules.advice import after_prices
 from otr_core.rules.outcome import Scale
+from otr_core.rules.stage import StageRule
 
 # Okabe and Ito's colours, then Paul Tol's: both sets were made for colour-blind readers.
 PALETTE = (
@@ -18,6 +21,7 @@ PALETTE = (
 )
 INK, GREY, PALE, ACCENT = "#1f2a37", "#7d8a96", "#e6ebef", "#14607a"
 FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
+PERCENT = ".4~%"  # for ticks: with as many decimals as tell them apart
 CONFIG = {"displayModeBar": False, "showSendToCloud": False, "responsive": True}
 
 
@@ -44,12 +48,22 @@ def tint(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def safe(text: object, width: int = 60, most_lines: int = 4) -> str:
+def safe(text: object, width: int = 60, most_lines: int = 4, slack: int = 6) -> str:
     """The user's words for Plotly, which reads tags and %{…} in its labels; wrapped into lines."""
     longest_word = max(map(len, str(text).split()), default=0)
-    width = min(max(width, longest_word), width + 6)  # a slightly long word stays whole
+    width = min(max(width, longest_word), width + slack)  # a slightly long word stays whole
     lines = textwrap.wrap(str(text), width, max_lines=most_lines, placeholder="…")
     return "<br>".join(escape(line, quote=False).replace("%{", "%&#123;") for line in lines)
+
+
+def tick_labels(labels: Sequence[str], width: int, most_lines: int = 4) -> list[str]:
+    """Long labels are cut short, but not so that two look alike."""
+    short = [safe(label, width, most_lines) for label in labels]
+    times = Counter(short)
+    return [
+        cut if times[cut] == 1 else safe(label, width, len(label) + 1)
+        for label, cut in zip(labels, short, strict=True)
+    ]
 
 
 def unit(scale: Scale) -> float:
@@ -67,6 +81,20 @@ def outcome_title(scale: Scale) -> str:
 
 def gain_title(scale: Scale, what: str = "Benefit") -> str:
     return f"{what} ({_name_and_unit(scale)})"
+
+
+def noting(made: go.Figure, *notes: str) -> go.Figure:
+    """Says under the plot what it allows for, as a picture may be copied without its caption."""
+    if said := ", ".join(filter(None, notes)):
+        lines = filter(None, [made.layout.xaxis.title.text, safe(said, 32)])
+        made.update_layout(xaxis_title_text="<br>".join(lines), height=made.layout.height + 20)
+    return made
+
+
+def advice_note(rule: StageRule) -> str:
+    """For a plot of who is advised what."""
+    priced = after_prices(rule).removeprefix(", ")
+    return priced and f"Advice {priced}"
 
 
 def legend_height(labels: Iterable[str]) -> int:

@@ -1,53 +1,75 @@
-"""A short tree as a flowchart, read from left to right."""
+"""A short tree as a flowchart. Each answer has a row of its own, so that it fits a phone."""
 
-from statistics import mean
+from typing import Any
 
-from otr_core.report.figures.theme import GREY, INK, Exhibit, arm_colours, figure, safe, tint
+from otr_core.report.figures.theme import (
+    GREY,
+    INK,
+    Exhibit,
+    advice_note,
+    arm_colours,
+    figure,
+    noting,
+    safe,
+    tint,
+)
 from otr_core.report.tree import hides_counts, nodes
 from otr_core.rules.stage import StageRule
 
-LETTERS_ACROSS = 96  # that fit on a printed page
-LINE_HEIGHT = 18
-MOST_LINES = 8
-ROOT = 0.42  # where the first fork stands, just left of the boxes at 1
+LETTERS_ACROSS = 50  # that fit on a phone
+LINE_HEIGHT, ROW_GAP = 17, 18  # pixels
+MOST_LINES = 12
+# Shares of the width.
+ARMS_AT = 0.64
+INDENT, DEEPEST = 0.06, 0.24
+BOX_MARGIN = 0.05  # what a box takes beyond its letters
+BOX = {"showarrow": False, "xanchor": "left", "align": "left", "font": {"size": 13}}
+BOX |= {"borderpad": 4, "borderwidth": 1.5}
 
 
 def flowchart(rule: StageRule, least_count: int = 0) -> Exhibit:
     listed, colours = nodes(rule), arm_colours(rule.arms)
-    leaves, depth = [n for n in listed if n.is_leaf], max(node.depth for node in listed)
-    row = {leaf.id: float(place) for place, leaf in enumerate(leaves)}
-    for node in reversed(listed):  # children first
-        if not node.is_leaf:
-            row[node.id] = mean(row[n.id] for n in listed if n.parent == node.id)
-
-    letters = max(min(LETTERS_ACROSS // (depth + 1) - 2, 22 if depth < 3 else 17), 10)
-    box = {"showarrow": False, "borderpad": 6, "borderwidth": 1.5, "font": {"size": 13}}
-    plain_box = box | {"bgcolor": "white", "bordercolor": GREY}
-    boxes, x, y = [], [], []
+    indent = min(INDENT, DEEPEST / max(1, *(node.depth for node in listed)))
+    shows_counts = not hides_counts(rule, least_count)
+    answers: list[dict[str, Any]] = []
+    arms: list[dict[str, Any]] = []
+    x: list[float | None] = []
+    y: list[float | None] = []
+    middle, bottom = {}, 0.0  # in pixels from the top
     for node in listed:
+        left = indent * node.depth
+        answer, arm = _wrapped(node.step if node.depth else "", ARMS_AT - left), ""
+        if node.is_leaf:
+            arm = f"<b>{_wrapped(node.arm, 1 - ARMS_AT)}</b>"
+            arm += f"<br>{node.people:,} people" if shows_counts else ""
+        height = ROW_GAP + LINE_HEIGHT * (1 + max(answer.count("<br>"), arm.count("<br>")))
+        middle[node.id], bottom = bottom + height / 2, bottom + height
+        row = BOX | {"y": middle[node.id]}
         if node.parent is not None:
-            start, here = max(node.depth - 1, ROOT), row[node.id]
-            label = safe(node.step, letters, MOST_LINES)
-            boxes.append(plain_box | {"x": node.depth, "y": here, "text": label})
-            x += [start, start, node.depth, None]
-            y += [row[node.parent], here, here, None]
-    for leaf in leaves:
-        size = "" if hides_counts(rule, least_count) else f"<br>{leaf.people:,} people"
-        label, colour = f"<b>{safe(leaf.arm, letters)}</b>{size}", colours[leaf.arm]
-        style = {"bgcolor": tint(colour, 0.22), "bordercolor": colour, "xanchor": "left"}
-        boxes.append(box | style | {"x": depth + 0.6, "y": row[leaf.id], "text": label})
-        x += [max(leaf.depth, ROOT), depth + 0.6, None]
-        y += [row[leaf.id], row[leaf.id], None]
+            answers.append(
+                row | {"x": left, "text": answer, "bgcolor": "white", "bordercolor": GREY}
+            )
+            x += [left - indent / 2, left - indent / 2, left, None]
+            y += [middle[node.parent], middle[node.id], middle[node.id], None]
+        if node.is_leaf:
+            style = {"bgcolor": tint(colours[node.arm], 0.22), "bordercolor": colours[node.arm]}
+            arms.append(row | style | {"x": ARMS_AT, "text": arm})
+            x += [max(left, indent / 2), ARMS_AT, None]
+            y += [middle[node.id], middle[node.id], None]
 
-    lines = 1 + max(str(one["text"]).count("<br>") for one in boxes)
-    made = figure(height=40 + len(leaves) * (lines * LINE_HEIGHT + 30), annotations=boxes)
+    margin = {"l": 0, "r": 0, "t": 0, "b": 10}
+    made = figure(height=int(bottom) + 10, annotations=answers + arms, margin=margin)
     made.add_scatter(x=x, y=y, mode="lines", line={"color": GREY, "width": 1.5}, hoverinfo="skip")
-    made.add_scatter(
-        x=[ROOT], y=[row[listed[0].id]], marker={"color": INK, "size": 12}, hoverinfo="skip"
-    )
-    made.update_layout(showlegend=False, xaxis={"visible": False, "range": [0.3, depth + 1.65]})
+    start = {"x": [indent / 2], "y": [middle[listed[0].id]]}
+    made.add_scatter(**start, marker={"color": INK, "size": 12}, hoverinfo="skip")
+    made.update_xaxes(showticklabels=False, showgrid=False, range=[0, 1])
+    made.update_yaxes(visible=False, range=[bottom, 0]).update_layout(showlegend=False)
     return Exhibit(
         "The rule as a flowchart",
         "Start at the dot, and follow the boxes that are true of the person.",
-        made.update_yaxes(visible=False, range=[len(leaves) - 0.5, -0.5]),
+        noting(made, advice_note(rule)),
     )
+
+
+def _wrapped(text: str, share: float) -> str:
+    return safe(text, int(LETTERS_ACROSS * (share - BOX_MARGIN)), MOST_LINES, slack=0)

@@ -1,6 +1,7 @@
 """How well the rule does: against single arms, other methods, time and a budget."""
 
 import numpy as np
+import plotly.graph_objects as go
 
 from otr_core.analysis.fit import Fit
 from otr_core.basics.estimate import Interval
@@ -11,10 +12,13 @@ from otr_core.report.figures.theme import (
     ACCENT,
     GREY,
     INK,
+    PERCENT,
     Exhibit,
+    advice_note,
     arm_colours,
     figure,
     gain_title,
+    noting,
     outcome_title,
     unit,
 )
@@ -44,25 +48,33 @@ def _tested(verdict: Verdict) -> str:
     return "Personalizing" if verdict.advice == "one_arm" else "Following the rule"
 
 
+def _under_limits(made: go.Figure, rule: Rule, is_net: bool) -> go.Figure:
+    costs, seats = (rule.question.costs, rule.question.capacity) if rule.question else ({}, {})
+    counted = "net of costs" if is_net else "before costs"
+    return noting(made, counted if any(costs.values()) else "", "within the seats" if seats else "")
+
+
 def values(rule: Rule, verdict: Verdict) -> Exhibit:
     rows = [Row.of(_tested(verdict), verdict.rule, INK), *_current(verdict, verdict.current)]
     rows += _choices(rule, verdict, verdict.values)
+    made = interval_plot(rows, outcome_title(rule.scale), unit(rule.scale))
     return Exhibit(
         "The average outcome under each way of choosing",
         f"Estimated on {verdict.held_out:,} held-out people, with 95% intervals. Intervals can "
         "overlap although one way is clearly better: the gains compare them on the same people.",
-        interval_plot(rows, outcome_title(rule.scale), unit(rule.scale)),
+        _under_limits(made, rule, is_net=False),
     )
 
 
 def gains(rule: Rule, verdict: Verdict) -> Exhibit:
     rows = _current(verdict, verdict.gain_over_current)
     rows += _choices(rule, verdict, verdict.gains)
+    made = interval_plot(rows, gain_title(rule.scale, "The rule's gain"), unit(rule.scale))
     return Exhibit(
         "What personalizing gains over each alternative",
         "On held-out people, with 95% intervals. To the right of the dashed line, the personalized "
         "rule does better.",
-        mark_x(interval_plot(rows, gain_title(rule.scale, "The rule's gain"), unit(rule.scale))),
+        _under_limits(mark_x(made), rule, is_net=True),
     )
 
 
@@ -89,12 +101,13 @@ def comparison(result: Fit) -> Exhibit | None:
     for at in compared.itertuples():
         mark, colour = (" ✓", INK) if at.chosen else ("", GREY)
         rows.append(Row(METHODS[at.method].title + mark, at.gain, at.low, at.high, colour))
+    made = interval_plot(rows, gain_title(scale, "Gain"), unit(scale))
     return Exhibit(
         "The methods, on the same held-out people",
         f"Each method's gain over “{first}”, with a 95% interval; ✓ marks the one that is kept. "
         "The verdict allows for this choice: each held-out person was advised by the method that "
         "was ahead before their turn.",
-        mark_x(interval_plot(rows, gain_title(scale, "Gain"), unit(scale))),
+        _under_limits(mark_x(made), result.rule, is_net=True),
     )
 
 
@@ -117,7 +130,9 @@ def survival(result: Fit, least_count: int = 0) -> Exhibit | None:
         "Had everyone got one arm, or followed the rule; adjusted for who got which arm and for "
         "those lost to follow-up. The rule's curve rests on fewer people, so it is the roughest."
         + caveat,
-        made.update_yaxes(tickformat=".0%", range=[0, 1.02]),
+        noting(made, advice_note(result.rule.stages[0])).update_yaxes(
+            tickformat=PERCENT, range=[0, 1.02]
+        ),
     )
 
 
@@ -126,7 +141,8 @@ def budget(result: Fit) -> Exhibit | None:
         return None
     scale, costed = result.rule.scale, np.ptp(arm_costs(result.study, result.study.stages[0])) > 0
     made = figure(
-        "Average cost per person" if costed else "Share of people served", gain_title(scale, "Gain")
+        "Average cost per person" if costed else "Share of people served",
+        gain_title(scale, "Gain before costs" if costed else "Gain"),
     )
     styles = [(INK, "solid"), (GREY, "dot"), (ACCENT, "dash")]
     for (strategy, rows), (colour, dash) in zip(
@@ -141,5 +157,5 @@ def budget(result: Fit) -> Exhibit | None:
         "What a limited budget buys",
         "The average gain over serving nobody, on held-out people. The band is the rule's 95% "
         "interval; its line ends where it expects no one else to benefit.",
-        made.update_xaxes(tickformat="" if costed else ".0%"),
+        made.update_xaxes(tickformat="" if costed else PERCENT),
     )
