@@ -12,7 +12,7 @@ from otr_core.report.figures import gallery, groups, regions, still, value
 from otr_core.report.figures.theme import Exhibit
 from tests.studies import fit, trial
 
-WHOLE = ("People", "visits", "smoker")
+WHOLE = ("People", "visits", "falls", "smoker")
 WARD = "Department of general internal medicine and acute geriatrics, main building, second floor, "
 
 DRAW = """async figure => {
@@ -28,18 +28,19 @@ def exhibits():
     table, rng = trial(240), np.random.default_rng(1)
     table = table.assign(
         y=1 * (table.y > 0),
-        visits=rng.integers(7, size=240),
+        visits=rng.integers(18, size=240),  # Matplotlib would step by 2.5
+        falls=rng.integers(7, size=240),  # and Plotly by 0.5
         smoker=rng.integers(2, size=240),
         seen=pd.Timestamp("2024-03-01") + pd.to_timedelta(rng.uniform(0, 2, 240), "D"),
         ward=WARD + pd.Series(rng.choice(["east", "west"], 240)),
     )
-    covariates = ["age", "visits", "smoker", "seen", "ward"]
+    covariates = ["age", "visits", "falls", "smoker", "seen", "ward"]
     limits = {"costs": {"b": 0.05}, "capacity": {"b": 0.3}, "compare": ["aipw_tree"]}
     result = fit(table, covariates=covariates, group="ward", folds=2, **limits)
     found = [block for block in contents(result) if isinstance(block, Exhibit)]
     found += [*gallery.of_rule(result), value.arms(result), groups.advice(result.groups, "ab")]
     found += [regions.one_covariate(result, column) for column in range(1, len(covariates))]
-    found += [regions.two_covariates(result, pair) for pair in [(1, 2), (4, 3)]]
+    found += [regions.two_covariates(result, pair) for pair in [(2, 3), (5, 4)]]
     return list({each.title: each for each in found}.values())
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from scipy.stats import binom
 
 from otr_core.basics.arrays import Features
 from otr_core.basics.units import Units
@@ -18,7 +19,8 @@ NAMES = ("p", "q", "r")
 HAS = (np.arange(8)[:, None] >> np.arange(3)) & 1  # (arms, programs)
 PROGRAMS = Programs.of(NAMES, tuple(" + ".join(np.compress(has, NAMES)) or "none" for has in HAS))
 COUNT, FIRST_TWO = HAS.sum(1), HAS[:, 0] * HAS[:, 1]
-DRAWS = 100
+DRAWS = 150
+MOST_FALSE = binom.ppf(0.95, DRAWS, 0.05)  # what a true rate of 5% can give by luck
 
 
 def says_so(seed, means, noise, uptake):
@@ -54,7 +56,7 @@ def says_so(seed, means, noise, uptake):
     ids=["normal", "skewed", "odds multiply, few have two", "odds multiply", "chances add"],
 )
 def test_false_reports_are_at_most_one_in_twenty(means, noise, uptake):
-    assert np.mean([says_so(seed, means, noise, uptake) for seed in range(DRAWS)]) <= 0.05
+    assert sum(says_so(seed, means, noise, uptake) for seed in range(DRAWS)) <= MOST_FALSE
 
 
 def test_an_overlap_in_chances_and_in_odds_is_found():
