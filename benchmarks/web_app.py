@@ -17,6 +17,7 @@ from otr_core.analysis.fitting import run
 from otr_core.basics.spec import Spec
 from otr_core.report.sentences import verdict_sentences
 from otr_core.tables.reading import read_table
+from pages.session.job import UNEXPECTED
 
 HOUR = 3_600_000  # milliseconds
 VISITORS = 10
@@ -88,6 +89,31 @@ def visitors(browser: Browser, folder: Path, given: argparse.Namespace) -> None:
     print(f"{VISITORS} visitors fitted at once, and each saw the figures of their own table.")
 
 
+def visit_steps(user: Driver) -> dict[str, Callable[[], object]]:
+    """Every page and tab that shows something of the fit, in an order that can be clicked."""
+
+    def tabs(*names: str) -> dict[str, Callable[[], object]]:
+        return {name: partial(user.click, name, "tab") for name in names}
+
+    def links(*names: str) -> dict[str, Callable[[], object]]:
+        return {name: partial(user.go, name) for name in names}
+
+    return {
+        **tabs("How large?", "Other methods", "What it rests on", "Who gets what"),
+        "Another pair of arms": partial(user.choose, "Over", "1"),
+        **tabs("Where advice changes"),
+        "Another covariate": partial(user.choose, "Covariate", "x7"),
+        **links("Checks"),
+        "Ranking of another pair": partial(user.choose, "Benefit of", "0"),
+        "Benefit by a covariate": partial(user.choose, "Group people by", "x3"),
+        **links("Recommend"),
+        "One person's advice": partial(user.click, "Try a typical one"),
+        **links("Download", "Check a rule", "Groups"),
+        "Audit of a column": partial(user.choose, "Group people by", "x7"),
+        **links("Experiments", "Data", "Variables", "Fit", "Results"),
+    }
+
+
 def pages(browser: Browser, folder: Path, given: argparse.Namespace) -> None:
     study(given.rows, 30, 3).to_parquet(folder / "cases.parquet")
     page, sizes = browser.new_page(), list[int]()
@@ -97,26 +123,30 @@ def pages(browser: Browser, folder: Path, given: argparse.Namespace) -> None:
     with server(folder) as address:
         user = prepare(page, address, folder / "cases.parquet", spec)
         user.fit(HOUR)
-        steps: dict[str, Callable[[], None]] = {
-            tab: partial(user.click, tab, "tab") for tab in ("What it rests on", "Who gets what")
-        }
-        steps["Another pair of arms"] = partial(user.choose, "Over", "1")
-        steps["Where advice changes"] = partial(user.click, "Where advice changes", "tab")
-        steps["Another covariate"] = partial(user.choose, "Covariate", "x7")
-        steps["Checks"] = partial(user.go, "Checks")
-        steps["Ranking of another pair"] = partial(user.choose, "Benefit of", "0")
-        steps["Benefit by a covariate"] = partial(user.choose, "Group people by", "x3")
-        steps |= {name: partial(user.go, name) for name in ("Data", "Variables", "Fit", "Results")}
         print(f"\n| After a fit of {given.rows:,} rows | Waited, s | Server CPU, s | kB sent |")
         print("|---|---|---|---|")
-        for name, step in steps.items():
+        for name, step in visit_steps(user).items():
             sizes.clear()
             before = server_seconds()
             step()
             page.wait_for_timeout(1000)
             user.settle()
+            assert not page.get_by_text(UNEXPECTED).count(), name
             waited, used = page.evaluate("waited") / 1000, server_seconds() - before
-            print(f"| {name} | {waited:.2f} | {used:.2f} | {sum(sizes) / 1000:.0f} |")
+            print(f"| {name} | {waited:.2f} | {used:.2f} | {sum(sizes) / 1000:.0f} |", flush=True)
+        save_and_reopen(user, address, folder / "saved.otrproject")
+
+
+def save_and_reopen(user: Driver, address: str, path: Path) -> None:
+    started = time.perf_counter()
+    size = user.download("Save project", path).stat().st_size
+    print(f"\nSave project: {time.perf_counter() - started:.1f} s, {size / 1e6:,.0f} MB")
+    user.click("Close project")
+    user.click("Close it")
+    user.page.goto(address)
+    started = time.perf_counter()
+    user.open_project(path)
+    print(f"From opening it to its results: {time.perf_counter() - started:.1f} s")
 
 
 def main() -> None:
