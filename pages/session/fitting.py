@@ -8,6 +8,7 @@ from otr_core.analysis.restoring import Restored, restore
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
 from otr_core.evidence.drivers import benefit_drivers
+from otr_core.report.benefit import can_compare
 from otr_core.report.diagnostics import Diagnosis, diagnose
 from otr_core.report.figures import diagnostics, gallery, value
 from otr_core.report.figures.theme import Exhibit
@@ -16,6 +17,7 @@ from pages.session.job import Progress
 from pages.session.project import Project
 
 FITTING_SHARE = 0.9  # of the progress bar
+QUICK_RISK_ROWS = 15_000  # up to which the baseline risk can wait until it is looked at
 
 
 def start_fit(visit: Project, table: pd.DataFrame, spec: Spec, is_reopening: bool = False) -> None:
@@ -69,6 +71,9 @@ def _prepare(visit: Project, result: Fit, progress: Progress) -> None:
         progress(FITTING_SHARE, "Preparing the pictures")
 
     verdict_exhibits(visit, result)
+    if len(result.study) > QUICK_RISK_ROWS and can_compare(result):
+        report()
+        _ = result.benefit.by_risk, result.benefit.at_horizon
     for stage, made in enumerate(result.diagnostics, 1):
         report()
         drivers(visit, result, stage)

@@ -129,3 +129,11 @@ def test_labels_stay_text(method):
     exhibits.append(regions.two_covariates(result, (3, 0)))
     data = str([exhibit.figure.to_dict() for exhibit in exhibits])
     assert "&lt;a" in data and "<a" not in data and "%{y}&" not in data
+
+
+def test_figures_call_columns_by_their_labels():
+    table = study(300).rename(columns={"x": "x_raw", "z": "z_raw"})
+    labels = {"x_raw": "Dose (mg)", "z_raw": "Weight (kg)"}
+    exhibits = everything(fit(table, "q", labels=labels, subgroups=["z_raw"]))
+    shown = str([(each.title, each.caption, each.figure.layout) for each in exhibits])
+    assert "Dose (mg)" in shown and "_raw" not in shown

@@ -64,7 +64,9 @@ def balance(found: Diagnostics, left_out: Collection[str] = ()) -> Exhibit:
     table = found.balance[~found.balance.covariate.isin(left_out)]
     table = table.loc[table[["before", "after"]].max(axis=1).nlargest(MOST_ROWS).index]
     title = "Gap, in standard deviations"
-    made = labelled_rows(list(table.covariate), title, row_height=28)
+    made = labelled_rows(
+        list(table.covariate.map(found.stage.encoder.titled)), title, row_height=28
+    )
     styles = {"before": (GREY, "circle-open", 2), "after": (ACCENT, "circle", 0)}
     for when, (colour, symbol, outline) in styles.items():
         made.add_scatter(
@@ -150,7 +152,7 @@ def subgroups(found: Diagnostics, table: pd.DataFrame, by: str, least_count: int
 def confounding(found: Diagnostics) -> Exhibit:
     claims, measured = found.robustness, found.covariate_strengths.head(3)
     labels = [f"Needed to undo: {claim}" for claim in claims.claim]
-    labels += [f"Measured: {name}" for name in measured.covariate]
+    labels += [f"Measured: {found.stage.encoder.titled(name)}" for name in measured.covariate]
     made = labelled_rows(labels, "Share of variation explained", row_height=42)
     strengths = np.r_[claims.to_lose_proof, measured.strength]
     colours = [ACCENT] * len(claims) + [GREY] * len(measured)

@@ -36,7 +36,7 @@ def of_rule(result: Fit, stage: int = 1, least_count: int = 0) -> Iterator[Exhib
     if len(leading) > 1:
         if len(set(result.decisions[stage - 1].arm)) > 1:  # else the map is all one colour
             yield regions.two_covariates(result, (leading[0], leading[1]), stage, None, least_count)
-        yield effects.drivers(found)
+        yield effects.drivers(found.assign(covariate=found.covariate.map(rule.encoder.titled)))
     if members := effects.members(rule.model):
         yield members
 
@@ -55,7 +55,8 @@ def of_diagnosis(
                 yield diagnostics.ranking_curve(ranking.curve(), ranking)
         case "subgroups":
             for name, table in made.subgroup_tables.items():
-                yield diagnostics.subgroups(made, table, name or "baseline risk", least_count)
+                by = result.study.whole.title(name) if name else "baseline risk"
+                yield diagnostics.subgroups(made, table, by, least_count)
         case "confounding":
             yield diagnostics.confounding(made)
         case "negative_control":

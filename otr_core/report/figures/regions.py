@@ -45,7 +45,7 @@ def stretch_sentences(rule: StageRule, column: int, person: Floats) -> list[str]
     """Such as "W from 0 to 20.1: “treated”"; nothing for a category."""
     described = rule.encoder.inputs[column]
     return [
-        f"{described.name} from {_short(described, low)} to {_short(described, high)}: "
+        f"{described.title} from {_short(described, low)} to {_short(described, high)}: "
         f"“{rule.arms[arm]}”"
         for low, high, arm in _stretches(rule, column, person)
     ]
@@ -69,7 +69,7 @@ def _held(rule: StageRule, person: Floats, moving: Sequence[int]) -> str:
     if len(others) > 5:
         changed = not np.array_equal(person, typical_person(rule), equal_nan=True)
         return f" The other covariates are held at {'fixed' if changed else 'typical'} values."
-    listed = ", ".join(f"{inputs[i].name} = {inputs[i].show(person[i])}" for i in others)
+    listed = ", ".join(f"{inputs[i].title} = {inputs[i].show(person[i])}" for i in others)
     return f" Held fixed: {listed}."
 
 
@@ -102,7 +102,7 @@ def one_covariate(
     if arms_look_alike(rule, column, person) if relative is None else relative:
         expected = np.sign(scale.factor) * (expected - expected[:, [rule.reference]])
         what, y_title = f"benefit over “{rule.arms[rule.reference]}”", gain_title(scale)
-    made = figure(axis.column.name, "", 460 + legend_height(rule.arms), barmode="stack")
+    made = figure(axis.column.title, "", 460 + legend_height(rule.arms), barmode="stack")
     made.update_yaxes(title_text=safe(y_title, 38))
     for arm, (label, colour) in enumerate(colours.items()):
         trace = line(places, expected[:, arm], label, colour)
@@ -126,7 +126,7 @@ def one_covariate(
         bargap=0.06 if axis.codes is None else 0.5,
     )
     return Exhibit(
-        f"The expected {what}, by {axis.column.name}",
+        f"The expected {what}, by {axis.column.title}",
         "The background has the colour of the recommended arm. The bars below count the people in "
         "the table, by their own recommendation: trust the picture less where they are few."
         + _held(rule, person, [column]),
@@ -177,7 +177,7 @@ def two_covariates(
     height = (
         100 + max(350, 1.3 * rows) + legend_height(rule.arms[index] for index in np.unique(arm))
     )
-    made = figure(across.column.name, up.column.name, int(height), showlegend=True)
+    made = figure(across.column.title, up.column.title, int(height), showlegend=True)
     shades = [tint(colour, 0.55) for colour in arm_colours(rule.arms).values()]
     steps = [[(index + end) / len(shades), s] for index, s in enumerate(shades) for end in (0, 1)]
     made.add_heatmap(
@@ -226,7 +226,7 @@ def two_covariates(
         legend={"title_text": "Recommended:", "itemclick": False, "itemdoubleclick": False},
     )
     return Exhibit(
-        f"The recommended arm, by {across.column.name} and {up.column.name}",
+        f"The recommended arm, by {across.column.title} and {up.column.title}",
         "A larger dot means more people in the table. Where there are no dots, the advice rests on "
         "few people or none." + _held(rule, person, columns),
         noting(made, advice_note(rule)),

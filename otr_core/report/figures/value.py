@@ -119,7 +119,9 @@ def survival(result: Fit, least_count: int = 0) -> Exhibit | None:
     if result.study.outcome.competing is not None:
         title, y_title, curves = "Cumulative incidence of the event", "Had the event", 1 - curves
         caveat = " A competing event keeps a curve low too, so read this beside that harm."
-    made = figure(result.study.spec.outcome, y_title, hovermode="x unified")
+    made = figure(
+        result.study.whole.title(result.study.spec.outcome), y_title, hovermode="x unified"
+    )
     colours = list(arm_colours(arms).values())
     for index, (label, curve) in enumerate(curves.items()):
         colour, dash = (colours[index], "solid") if index < len(arms) else (INK, "dash")
