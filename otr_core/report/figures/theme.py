@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
+from otr_core.basics.spec import Spec
 from otr_core.rules.advice import after_prices
 from otr_core.rules.outcome import Scale
 from otr_core.rules.stage import StageRule
@@ -89,6 +90,13 @@ def noting(made: go.Figure, *notes: str) -> go.Figure:
         lines = filter(None, [made.layout.xaxis.title.text, safe(said, 32)])
         made.update_layout(xaxis_title_text="<br>".join(lines), height=made.layout.height + 20)
     return made
+
+
+def under_limits(made: go.Figure, spec: Spec | None, is_net: bool) -> go.Figure:
+    """For a plot of how a rule did."""
+    costs, seats = (spec.costs, spec.capacity) if spec else ({}, {})
+    counted = "net of costs" if is_net else "before costs"
+    return noting(made, counted if any(costs.values()) else "", "within the seats" if seats else "")
 
 
 def advice_note(rule: StageRule) -> str:

@@ -1,7 +1,6 @@
 """How well the rule does: against single arms, other methods, time and a budget."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from otr_core.analysis.fit import Fit
 from otr_core.basics.estimate import Interval
@@ -20,6 +19,7 @@ from otr_core.report.figures.theme import (
     gain_title,
     noting,
     outcome_title,
+    under_limits,
     unit,
 )
 from otr_core.rules.rule import Rule
@@ -48,12 +48,6 @@ def _tested(verdict: Verdict) -> str:
     return "Personalizing" if verdict.advice == "one_arm" else "Following the rule"
 
 
-def _under_limits(made: go.Figure, rule: Rule, is_net: bool) -> go.Figure:
-    costs, seats = (rule.question.costs, rule.question.capacity) if rule.question else ({}, {})
-    counted = "net of costs" if is_net else "before costs"
-    return noting(made, counted if any(costs.values()) else "", "within the seats" if seats else "")
-
-
 def values(rule: Rule, verdict: Verdict) -> Exhibit:
     rows = [Row.of(_tested(verdict), verdict.rule, INK), *_current(verdict, verdict.current)]
     rows += _choices(rule, verdict, verdict.values)
@@ -62,7 +56,7 @@ def values(rule: Rule, verdict: Verdict) -> Exhibit:
         "The average outcome under each way of choosing",
         f"Estimated on {verdict.held_out:,} held-out people, with 95% intervals. Intervals can "
         "overlap although one way is clearly better: the gains compare them on the same people.",
-        _under_limits(made, rule, is_net=False),
+        under_limits(made, rule.question, is_net=False),
     )
 
 
@@ -74,7 +68,7 @@ def gains(rule: Rule, verdict: Verdict) -> Exhibit:
         "What personalizing gains over each alternative",
         "On held-out people, with 95% intervals. To the right of the dashed line, the personalized "
         "rule does better.",
-        _under_limits(mark_x(made), rule, is_net=True),
+        under_limits(mark_x(made), rule.question, is_net=True),
     )
 
 
@@ -107,7 +101,7 @@ def comparison(result: Fit) -> Exhibit | None:
         f"Each method's gain over “{first}”, with a 95% interval; ✓ marks the one that is kept. "
         "The verdict allows for this choice: each held-out person was advised by the method that "
         "was ahead before their turn.",
-        _under_limits(mark_x(made), result.rule, is_net=True),
+        under_limits(mark_x(made), result.study.spec, is_net=True),
     )
 
 
