@@ -75,21 +75,23 @@ class DeansPage:
             today=datetime.date.today(),
         )
 
-    @property
-    def unit(self) -> str:
+    def unit(self, is_loss: bool = False) -> str:
         """What a total counts."""
         scale = self.rule.scale
+        is_more = (scale.better == "higher") != is_loss
         if scale.kind == "probability":
-            return f"{'more' if scale.better == 'higher' else 'fewer'} people with “{scale.name}”"
-        return f"{'more' if scale.better == 'higher' else 'less'} “{scale.name}” in total"
+            return f"{'more' if is_more else 'fewer'} people with “{scale.name}”"
+        return f"{'more' if is_more else 'less'} “{scale.name}” in total"
 
     def headline(self) -> str:
         if self.promise is None:
             expected = self._total(self.forecast.total(self.seating.draw.chances))
-            return f"With these seats, the rule expects {expected} {self.unit} than with none"
+            return f"With these seats, the rule expects {expected} {self.unit()} than with none"
         gain = self.promise.over_current
+        if is_loss := gain.estimate < 0:
+            gain = Interval(-gain.estimate, gain.se, -gain.high, -gain.low)
         return (
-            f"With these seats, about {self._total(gain.estimate)} {self.unit} "
+            f"With these seats, about {self._total(gain.estimate)} {self.unit(is_loss)} "
             f"({self._span(gain)}) than by today's practice"
         )
 

@@ -21,7 +21,7 @@ BADGES: dict[Status, str] = {
     "failed": "Failed",
 }
 GRAVE = ("caution", "failed")
-PARTIAL_VIEW = "This ignores the unused columns, which matters if any came before the decision."
+PARTIAL_VIEW = "See whether any unused column came before the decision: this ignores them."
 CONTROL_TITLE = "Do the arms seem to change what they cannot?"
 SMALL_BIAS = 0.2  # standard deviations of a negative control
 FEWEST_TO_JUDGE = 50  # people in an arm; with fewer, the model of who got what stays flat

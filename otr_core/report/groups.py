@@ -1,5 +1,6 @@
 """The group audit as sentences and tables. All of it is text: escape it before marking it up."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -36,7 +37,9 @@ def audit_headline(audit: Audit) -> str:
     """Who gains and who loses."""
 
     def named(verdict: str) -> str:
-        groups = [f"“{group}”" for group in audit.groups.group[audit.groups.verdict == verdict]]
+        found = audit.groups.group[audit.groups.verdict == verdict]
+        # Alone, "1" or "above 40" would not say of what.
+        groups = [f"“{audit.column}: {g}”" if re.search(r"\d", g) else f"“{g}”" for g in found]
         return f"{len(groups)} groups" if len(groups) > MOST_NAMED else " and ".join(groups)
 
     if not {"better", "worse", "unclear"} & set(audit.groups.verdict):

@@ -40,10 +40,10 @@ def _differences(column: Input, values: Floats, strange: Bools, trained_on: int)
             LEAST_SHIFT, STANDARD_ERRORS * error
         ):
             show = column.show if column.kind.startswith("date") else plain
-            yield Drift(column.name, "mean", show(known.mean()), show(column.mean))
+            yield Drift(column.title, "mean", show(known.mean()), show(column.mean))
     if strange.mean() > UNFAMILIAR_SHARE and strange.sum() > 1:
         what = "a category not learned from" if column.is_category else f"outside {column.span}"
-        yield Drift(column.name, "share", f"{strange.mean():.0%}", None, what)
+        yield Drift(column.title, "share", f"{strange.mean():.0%}", None, what)
     counts = [np.count_nonzero(known == level) for level in range(len(column.levels))]
     now = np.r_[len(values) - len(known), counts] / len(values)
     before = np.r_[column.blank_share, column.shares]
@@ -52,4 +52,4 @@ def _differences(column: Input, values: Floats, strange: Bools, trained_on: int)
     excess = np.abs(now - before) - np.maximum(LEAST_SHARE, STANDARD_ERRORS * error)
     if excess[at := int(excess.argmax())] > 0:
         level = column.show(at - 1) if at else "blank"
-        yield Drift(column.name, "share", f"{now[at]:.0%}", f"{before[at]:.0%}", level)
+        yield Drift(column.title, "share", f"{now[at]:.0%}", f"{before[at]:.0%}", level)

@@ -15,7 +15,6 @@ from otr_core.rules.outcome import Scale
 from otr_core.tables.outcome import competing_levels, held, read_outcome, within
 from otr_core.tables.source import Source
 from otr_core.tables.study import Outcome
-from otr_core.tables.wording import NO_WORDING, Wording
 
 
 def spec_of(further: Also, spec: Spec) -> Spec:
@@ -36,11 +35,9 @@ def read_outcomes(source: Source, spec: Spec, arm: Ints) -> tuple[Outcome, tuple
     return main, tuple(further)
 
 
-def risk_by_horizon(
-    outcome: Outcome, what: str, time: str, is_bad: bool, wording: Wording = NO_WORDING
-) -> Outcome:
+def risk_by_horizon(outcome: Outcome, what: str, time: str, is_bad: bool) -> Outcome:
     """A time to event, as the cumulative incidence of that event at its horizon."""
-    name = f"{what} {within(outcome.horizon, time, wording)}"
+    name = f"{what} {within(outcome.horizon, time, outcome.wording)}"
     scale = Scale(name, "probability", -1.0 if is_bad else 1.0, float(is_bad))
     return replace(outcome, scale=scale, measure="risk")
 
@@ -55,7 +52,7 @@ def _competing_risk(main: Outcome, source: Source, spec: Spec) -> Outcome:
     if not common[competes].all():  # the name goes into shared files
         what = "a competing event"
     swapped = replace(main, event=main.competing, competing=main.event)
-    return risk_by_horizon(swapped, what, source.name(spec.outcome), True, source.wording)
+    return risk_by_horizon(swapped, what, source.name(spec.outcome), is_bad=True)
 
 
 def _weighed(main: Outcome, further: list[Outcome], weights: list[float]) -> Outcome:

@@ -137,7 +137,8 @@ def _time_to_event(source: Source, spec: Spec, event_column: str, arm: Ints) -> 
         title = f"{label} without the event, up to {shown}"
     kind: Literal["probability", "number"] = "probability" if is_share else "number"
     scale = Scale(title, kind, sign, (1 - sign) / 2 if is_share else 0.0)
-    return Outcome(scale, time, event, horizon, spec.measure, competing if competes.any() else None)
+    rivals = competing if competes.any() else None
+    return Outcome(scale, time, event, horizon, spec.measure, rivals, source.wording)
 
 
 def within(horizon: float, time: str, wording: Wording) -> str:

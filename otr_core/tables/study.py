@@ -16,6 +16,7 @@ from otr_core.rules.outcome import Scale
 from otr_core.rules.stage import Bar
 from otr_core.tables.groups import Grouping
 from otr_core.tables.source import Source
+from otr_core.tables.wording import NO_WORDING, Wording
 
 NOT_REACHED = -1
 
@@ -28,6 +29,7 @@ class Outcome:
     horizon: float = np.inf
     measure: Literal["mean_time", "survival", "risk"] = "mean_time"  # with `event`
     competing: Bools | None = None  # true where something else ruled the event out
+    wording: Wording = NO_WORDING  # with `event`, to name other measures of the same times
 
     @property
     def ended(self) -> Bools:

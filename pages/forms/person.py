@@ -36,6 +36,9 @@ class Desk:
 
 def ask_person(rule: Rule, inputs: list[Input]) -> dict[str, object] | None:
     """None while a field holds something unreadable, which is then marked."""
+    if not inputs:
+        text.say("This rule asks nothing about the person.")
+        return {}
     desk = visit().remember("desk", rule, None, Desk)
     with st.container(horizontal=True, gap="xsmall"):
         icon = ":material/person_add:"

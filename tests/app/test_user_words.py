@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 from otr_core.basics.spec import Spec
 from otr_core.rules.offer import Offer
+from pages.views import widgets
 from pages.views.file_names import file_name
 from tests.app.test_handover_pages import checked, labelled, upload
 from tests.studies import QUESTION, fit, trial
@@ -114,8 +116,8 @@ def test_names_start_from_an_spss_file(open_app, turn_to, tmp_path):
 def test_names_start_from_a_redcap_dictionary(open_app, turn_to):
     choices = " | ".join(f"{code}, {name}" for code, name in NAMES.items())
     dictionary = pd.DataFrame(
-        [("arm", "radio", "Regimen", choices), ("wtkg", "text", "<b>Weight</b>:", "")],
-        columns=["field_name", "field_type", "field_label", "select_choices_or_calculations"],
+        [("arm", "radio", "Regimen", choices), ("wtkg", "text", "<b>Weight</b>&nbsp;kg:", "")],
+        columns=["FIELD_NAME", "field_type", "field_label", "select_choices_or_calculations"],
     )
     app = upload(open_app(), "Past cases", coded())
     app.toggle[0].set_value(True).run()
@@ -124,7 +126,7 @@ def test_names_start_from_a_redcap_dictionary(open_app, turn_to):
     app.session_state["visit"].load_settings(QUESTION | {"covariates": ["wtkg"]})
     spec = turn_to(app, "variables").session_state["visit"].spec
     assert (spec.labels, spec.value_labels) == (
-        {"arm": "Regimen", "wtkg": "Weight"},
+        {"arm": "Regimen", "wtkg": "Weight kg"},
         {"arm": NAMES},
     )
 
@@ -163,6 +165,29 @@ def test_a_download_is_named_for_its_table_rule_and_seats():
     name = file_name("advice", ".csv", "autumn.csv.gz", "St. Mary.otr (opened)", offer)
     assert name == "advice for autumn by St Mary, seats 25 Tutoring math, budget 40.csv"
     assert len(file_name("advice", ".csv", "学" * 99, "生" * 99).encode()) < 255
+
+
+def test_every_download_names_what_it_was_made_for(open_app, turn_to, named, monkeypatch):
+    def offered(step):
+        names.clear()
+        app.session_state["desk view"] = "A cohort"
+        step()
+        assert names
+        return names
+
+    names = []
+    monkeypatch.setattr(widgets, "download", lambda _, make, name, *a, **k: names.append(name))
+    app = open_app(result=named, table_name="past.csv", result_name="past.csv", rule_name="past")
+    turn_to(app, "groups").selectbox[0].set_value("site").run()
+    for page in ("groups", "variables", "download", "recommend"):
+        assert all("past" in name for name in offered(partial(turn_to, app, page)))
+    offered(lambda: upload(app, "A file with", coded(50, seed=1)))
+    offered(labelled(app.number_input, "Seats in Placebo").set_value(5).run)
+    assert "advice for people by past, seats 5 Placebo.xlsx" in names
+    offered(labelled(app.toggle, "Show the dean").set_value(True).run)
+    assert "summary for people by past, seats 5 Placebo.html" in names
+    upload(turn_to(app, "check_rule"), "New cases", coded(seed=1))
+    assert "check for people by past.txt" in offered(partial(checked, app))
 
 
 def test_a_filter_offers_replaced_values(open_app):

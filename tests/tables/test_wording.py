@@ -105,6 +105,20 @@ def test_a_later_decision_reads_the_earlier_arm_by_value_or_by_name():
     pd.testing.assert_frame_equal(by_name, rule.recommend(table, 2))
 
 
+def test_the_dean_s_page_calls_a_loss_a_loss():
+    table = trial(600).assign(y=lambda people: people.score + 3 * (people.arm == "b"))
+    page = otr_core.deans_page(fit(table, units={"y": "points"}), table, {"b": 5})
+    assert re.search(r"about [\d,]+ less “y in points” in total \(\d", page.headline())
+
+
+def test_a_time_s_unit_names_both_measures_of_it():
+    table = trial().assign(t=np.arange(1, 301), died=np.tile([0, 1, 1], 100))
+    words = {"labels": {"t": "Follow-up"}, "units": {"t": "days"}}
+    result = fit(table, outcome="t", event="died", horizon=150, evaluate=False, **words)
+    assert result.rule.scale.name == "Follow-up without the event, up to 150 days"
+    assert result.benefit.at_horizon.whole.study.outcome.scale.name == "the event within 150 days"
+
+
 def test_names_that_could_be_confused_are_told_apart_or_refused():
     asked = {"treatment": "arm", "outcome": "y", "better": "higher", "covariates": ["wtkg", "sx"]}
     words = {"labels": {"wtkg": "sx"}, "value_labels": {"arm": {"0": "Drug", "1": "Drug"}}}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from html import unescape
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,8 @@ def propose(tables: Mapping[str, Table]) -> Iterator[Proposal]:
 
 
 def _named(table: Table, names: tuple[str, ...]) -> str | None:
-    return next((name for name in names if name in table.frame.columns), None)
+    own = {str(name).casefold(): str(name) for name in table.frame.columns}
+    return next((own[name.casefold()] for name in names if name.casefold() in own), None)
 
 
 def dictionary_labels(dictionary: Table) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
@@ -96,7 +98,7 @@ def _labelling(name: str, table: Table, dictionary: Table) -> Iterator[Proposal]
 
 
 def _plain(label: str) -> str:
-    return " ".join(re.sub(r"</?[a-zA-Z][^>]*>", " ", label).split())
+    return " ".join(unescape(re.sub(r"</?[a-zA-Z][^>]*>", " ", label)).split())
 
 
 def _summaries(table: Table, record: str, event: str | None) -> Iterator[Summary]:
