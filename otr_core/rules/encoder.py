@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -235,11 +235,18 @@ class Encoder(Struct, frozen=True):
     def names(self) -> list[str]:
         return [column.name for column in self.inputs]
 
-    def titled(self, term: str) -> str:
-        """An input's name, or a term such as "site is B", as a reader is shown it."""
-        named = [c for c in self.inputs if term == c.name or term.startswith(f"{c.name} is ")]
-        column = max(named, key=lambda column: len(column.name), default=None)
-        return term if column is None else column.title + term.removeprefix(column.name)
+    @property
+    def titled(self) -> Callable[[str], str]:
+        """From an input's name, or a term such as "site is B", to what a reader is shown."""
+        titles = {column.name: column.title for column in self.inputs}
+
+        def shown(term: str) -> str:
+            name = term
+            while name and name not in titles:
+                name = name.rpartition(" is ")[0]
+            return titles.get(name, "") + term.removeprefix(name)
+
+        return shown
 
     def features(self, values: Floats) -> Features:
         return Features(values, np.array([len(i.levels) for i in self.inputs], np.int64))
