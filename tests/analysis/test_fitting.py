@@ -117,4 +117,5 @@ def test_the_best_single_arm_is_preferred_only_if_its_lead_is_proven(benefit, ri
     rule = fit(table).rule
     assert (rule.verdict.best_arm, rule.verdict.rivals) == ("b", rivals)
     assert ("not clearly better" in verdict_sentences(rule)[-1]) == bool(rivals)
-    assert tone(rule) == ("info" if rivals else "good")
+    assert tone(rule, is_checked=True) == ("info" if rivals else "good")
+    assert tone(rule) == "info"  # not randomized, and the rule alone cannot show its checks

@@ -31,11 +31,12 @@ def named():
     return fit(table, covariates=["wtkg", "sx"], **WORDS)
 
 
-def everything(app, words):
+def everything(app, words, with_plots=False):
     """The prose, and each widget's label, help and options."""
     protos = [each.proto for kind in WIDGETS for each in app.get(kind)]
     said = [getattr(proto, part, "") for proto in protos for part in ("label", "help")]
     said += [option for proto in protos for option in getattr(proto, "options", ())]
+    said += [chart.proto.spec for chart in app.get("plotly_chart")] if with_plots else []
     return "\n".join([words(app), *said])
 
 
@@ -76,13 +77,13 @@ def test_results_and_the_desk_use_the_user_s_words(open_app, turn_to, words, nam
     assert labelled(app.selectbox, "Sex").options == ["Female", "Male"]
     seen = [everything(labelled(app.text_input, "Weight (kg)").set_value("72,5").run(), words)]
     assert "Weight (kg):  72.5" in seen[0] and "Recommended:  " in seen[0]
-    seen += [everything(turn_to(app, page), words) for page in ("fit", "checks", "results")]
-    for view in ("Who gets what", "What it rests on"):
+    seen += [everything(turn_to(app, page), words, True) for page in ("fit", "checks", "results")]
+    for view in ("Who gets what", "Where advice changes", "What it rests on"):
         app.session_state["view"] = view
-        seen.append(everything(app.run(), words))
+        seen.append(everything(app.run(), words, True))
     seen.append(everything(turn_to(app, "groups").selectbox[0].set_value("sx").run(), words))
     assert "Who gains, by Sex" in seen[-1]
-    assert not re.findall(r".*(?:wtkg|\bsx\b|“[012]”).*", "\n".join(seen))
+    assert not re.findall(r'wtkg|[ "“]sx[ "”]|“[012]”', "\n".join(seen))
 
 
 def test_naming_an_arm_keeps_what_was_said_of_it(open_app, turn_to):

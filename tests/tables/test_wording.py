@@ -76,6 +76,7 @@ def test_the_report_names_a_column_by_its_code_only_in_the_settings(both):
         said = re.sub("<[^>]+>", "", word.read("word/document.xml").decode())
     said = said.split("To reproduce this report")[0]
     assert "each group of “Sex”" in said and "Weight (kg), mean (SD)" in said
+    assert not re.findall(r"wtkg|\bsx\b", said)
 
 
 def test_rules_with_and_without_names_can_be_checked_and_compared(both):
