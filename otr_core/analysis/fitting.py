@@ -77,6 +77,7 @@ def run(
         earlier = previous.adjustment if previous else None
         adjusting = work.part(0.02, 0.4, "Adjusting for covariates")
         adjustment = adjust_over_time(study, earlier, adjusting, estimators)
+        del study  # the adjustment has its rows in another order, and a large one fills memory
         learning = work.part(0.4, 0.97, "Learning the rule")
         recipes = {
             name: Recipe(*method, adjustment.learned_bars) for name, method in methods.items()
