@@ -28,9 +28,13 @@ class Result(Fit):
         return cls(*_values(fit))
 
     @cached_property
+    def diagnostics(self) -> tuple[WordedDiagnostics, ...]:
+        return tuple(WordedDiagnostics(*_values(found)) for found in super().diagnostics)
+
+    @property
     def checks(self) -> tuple[WordedDiagnostics, ...]:
         """Per stage, the tables behind `summary()["checks"]`."""
-        return tuple(WordedDiagnostics(*_values(found)) for found in self.diagnostics)
+        return self.diagnostics
 
     def summary(self) -> dict[str, Any]:
         """Everything in JSON-ready form; docs/reference.md lists the keys."""

@@ -18,7 +18,7 @@ from otr_core.evidence.held_out import HeldOut
 from otr_core.evidence.overlap import Overlap
 from otr_core.rules.checks import require
 from otr_core.rules.rule import Rule
-from otr_core.scoring.crossfit import ScoredStudy, _sample, _with_nuisances
+from otr_core.scoring.crossfit import ScoredStudy, stage_sample, with_nuisances
 from otr_core.scoring.scores import Scores
 from otr_core.tables.mapping import build_study
 from otr_core.tables.study import Study
@@ -118,11 +118,11 @@ def _scored(study: Study, kept: stored.StoredNuisances) -> ScoredStudy:
 def _scores(
     study: Study, index: int, nuisances: stored.StoredNuisances, kept: stored.StoredScores
 ) -> Scores:
-    sample = _sample(study, study.stages[index], nuisances.response, nuisances.fold)
+    sample = stage_sample(study, study.stages[index], nuisances.response, nuisances.fold)
     bounded = np.maximum(nuisances.propensities[index], kept.floor)
     _require_shape((len(sample.arm), sample.arms), bounded, kept.predictions)
     _require_shape(sample.arm.shape, kept.response)
-    return _with_nuisances(replace(sample, response=kept.response), bounded, kept.predictions, {})
+    return with_nuisances(replace(sample, response=kept.response), bounded, kept.predictions, {})
 
 
 def _finding(kept: stored.StoredFinding) -> Any:

@@ -118,7 +118,7 @@ def _propensities(
     if stage.randomized:
         return np.tile(weight @ one_hot(arm, arms) / len(arm), (len(arm), 1))
     if estimators.propensity:
-        sample = _sample(study, stage, study.outcome.values, fold)
+        sample = stage_sample(study, stage, study.outcome.values, fold)
         chances = supplied_propensities(estimators.propensity, sample, run)
     else:
         chances = class_probabilities(stage.features.take(rows), arm, arms, weight, fold[rows], run)
@@ -136,7 +136,7 @@ def _scores(
 ) -> Scores:
     stage = study.stages[index]
     bounded = np.maximum(propensities, propensity_floor(stage, propensities))
-    sample = _sample(study, stage, response, fold)
+    sample = stage_sample(study, stage, response, fold)
     if estimators.outcome is None:
         return score_sample(sample, bounded, run)
     # A user's model gets the outcome as recorded where that will do, and a number in its own sign
@@ -146,7 +146,7 @@ def _scores(
     target = outcome.values[stage.reached] if as_recorded else sample.response
     offset, factor = (0.0, 1.0) if sample.is_probability else (scale.offset, scale.factor)
     predictions = supplied_predictions(estimators.outcome, sample, offset + factor * target, run)
-    return _with_nuisances(sample, bounded, (predictions - offset) / factor, {})
+    return with_nuisances(sample, bounded, (predictions - offset) / factor, {})
 
 
 def score_sample(sample: Sample, propensities: Floats, run: Run) -> Scores:
@@ -154,10 +154,10 @@ def score_sample(sample: Sample, propensities: Floats, run: Run) -> Scores:
     everyone = np.ones(len(sample.arm), bool)
     members = member_predictions(sample, everyone, run)
     predictions = stacked_predictions(sample, everyone, members, run)
-    return _with_nuisances(sample, propensities, predictions, members)
+    return with_nuisances(sample, propensities, predictions, members)
 
 
-def _with_nuisances(
+def with_nuisances(
     sample: Sample, propensities: Floats, predictions: Floats, members: dict[str, Floats]
 ) -> Scores:
     return Scores(
@@ -170,7 +170,7 @@ def _with_nuisances(
     )
 
 
-def _sample(study: Study, stage: Stage, response: Floats, fold: Ints) -> Sample:
+def stage_sample(study: Study, stage: Stage, response: Floats, fold: Ints) -> Sample:
     rows, group = stage.reached, study.group
     usable = {stage.encoder.inputs[column].name: int(column) for column in stage.usable}
     return Sample(

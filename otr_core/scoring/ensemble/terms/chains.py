@@ -9,13 +9,13 @@ import numpy as np
 from otr_core.basics.arrays import Floats, Ints, one_hot
 from otr_core.basics.run import Run
 from otr_core.engines.regression import ridge
-from otr_core.engines.screening import largest
 from otr_core.rules.products import NO_FACTOR, Axes, Products
 from otr_core.scoring.ensemble.problem import Problem
 from otr_core.scoring.ensemble.terms import columns as at
 from otr_core.scoring.ensemble.terms.columns import TERM, Terms
 from otr_core.scoring.ensemble.terms.posterior import SPARE, State
 from otr_core.scoring.ensemble.terms.prior import VARIANCES, Tallies
+from otr_core.scoring.ensemble.terms.starts import lacking_products, plain_lines
 from otr_core.scoring.ensemble.terms.walk import LEAST_NOISE, walk
 
 RANKS = 512
@@ -63,12 +63,17 @@ class _Walker:
         """Those in use, besides the intercepts."""
         return self.state.terms[self.fixed : self.count]
 
+    def _add(self, terms: Terms) -> None:
+        terms = terms[: max(len(self.state.terms) - SPARE - self.count, 0)]
+        new = slice(self.count, self.count + len(terms))
+        self.state.terms[new], self.state.variance[new] = terms, VARIANCES[terms["magnitude"]]
+        self.count = new.stop
+
     def stages(self, terms: Terms, rng: np.random.Generator, run: Run) -> Iterator[Draws]:
         """Walk on from `terms` without end, yielding the draws of each stage once it is warm."""
         problem, state, warm = self.problem, self.state, False
-        self.count = min(self.fixed + len(terms), len(state.terms) - SPARE)
-        self.terms[:] = terms[: len(self.terms)]
-        state.variance[self.fixed : self.count] = VARIANCES[self.terms["magnitude"]]
+        self.count = self.fixed
+        self._add(terms)
         fitted = None
         for stage in count():
             run.report(0)
@@ -81,6 +86,9 @@ class _Walker:
                 self.count, state.terms[: sound[0]], state.variance[:] = sound
                 continue
             fitted = found
+            # Any sooner, a curve that is not yet fitted would pass for a product.
+            if stage == 0:
+                self._add(lacking_products(problem, fitted))
             # Warm means that a stage no longer improves the fit by more than chance would.
             warm = warm or stage >= MOST_WARMING or gain < noise * (10 + self.count)
             if warm:
@@ -132,7 +140,7 @@ def fit_terms(
 ) -> Products:
     """`start` (rows,) is the fitted index of a linear model."""
     axes = Axes.spanning(problem.basis, np.empty((problem.basis.width, 0)), problem.design)
-    walker, lines = _Walker(problem, axes, start, effort), _plain_lines(problem, start)
+    walker, lines = _Walker(problem, axes, start, effort), plain_lines(problem, start)
     draws: list[Draws] = []
     for chain in range(effort.chains):
         terms, part = lines, run.part(chain / effort.chains, (chain + 1) / effort.chains)
@@ -158,18 +166,6 @@ def fit_terms(
 def _always_has_an_effect(draws: Draws) -> bool:
     effects = (draws.terms["role"] != at.SHARED) & (draws.terms["order"] > 0)
     return bool((effects & draws.coefficients.any(2)).any(1).all())
-
-
-def _plain_lines(problem: Problem, index: Floats) -> Terms:
-    """A shared line for each column along which `index` slopes by two standard errors or more."""
-    response, weight = problem.linearized(index)
-    error = np.sqrt(weight @ (response - index) ** 2 / len(index) / weight.sum()) + 1e-9
-    size = np.abs(ridge(problem.design, index, weight, 1.0)[0]) / error
-    columns = largest(size, min(int(np.sum(size > 2)), MOST_TERMS // 3))
-    terms = np.zeros(len(columns), TERM)
-    terms["order"], terms["factors"]["axis"][:, 0] = 1, columns
-    terms["magnitude"] = np.searchsorted(VARIANCES[:-1], size[columns] ** 2 / weight.sum())
-    return terms
 
 
 def _knots(positions: Floats) -> Floats:
