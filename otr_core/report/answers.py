@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from otr_core.analysis.fit import Fit
-from otr_core.basics.estimate import Interval
+from otr_core.basics.estimate import Estimate, Interval
 from otr_core.evidence.drivers import benefit_drivers
 from otr_core.findings import LEAST_COUNT
 from otr_core.findings.words import listed
@@ -55,21 +55,29 @@ def answers(result: Fit) -> list[Answer]:
 
 
 def does_it_work(result: Fit) -> Answer:
-    scale, means, reference = result.rule.scale, result.arm_means(), result.reference
-    leads = {arm: mean - means[reference] for arm, mean in means.items() if arm != reference}
-    # The headline picks among the arms, so it allows for their number.
+    """Of each arm; or, where programs combine, of each program rather than of every combination."""
+    scale, reference = result.rule.scale, result.reference
+    if leads := _program_leads(result):
+        subject, gains, loses = "Adding ", "good", "harm"
+        unclear = "No clear effect of any program"
+    else:
+        means = result.arm_means()
+        leads = {arm: mean - means[reference] for arm, mean in means.items() if arm != reference}
+        subject, gains, loses = "", f"better than “{reference}”", f"worse than “{reference}”"
+        unclear = f"No clear difference from “{reference}”"
+    # The headline picks among them, so it allows for their number.
     sure = {arm: scale.gain(lead, len(leads)) for arm, lead in leads.items()}
     better = [arm for arm, gain in sure.items() if gain.low > 0]
     worse = [arm for arm, gain in sure.items() if gain.high < 0]
     if better:
-        headline = f"Yes: {_do(better)} better than “{reference}”"
+        headline = f"Yes: {_do(better)} {gains}"
     elif worse:
-        headline = f"No: {_do(worse)} worse than “{reference}”"
+        headline = f"No: {_do(worse)} {loses}"
     else:
-        headline = f"No clear difference from “{reference}”"
+        headline = unclear
     shown = sorted(leads, key=lambda arm: -abs(sure[arm].estimate) / (sure[arm].se or 1))
     sentences = [
-        f"“{arm}” changes “{scale.name}” by {_signed(result, scale.contrast(leads[arm]))}."
+        f"{subject}“{arm}” changes “{scale.name}” by {_signed(result, scale.contrast(leads[arm]))}."
         for arm in shown[:MOST_ARMS_LISTED]
     ]
     whom = POPULATIONS[result.adjustment.population.name]
@@ -80,6 +88,14 @@ def does_it_work(result: Fit) -> Answer:
         sentences.append(NOT_RANDOMIZED)
     colour: Tone = "good" if better else "warning" if worse else "info"
     return Answer("Does it work?", headline, colour, sentences)
+
+
+def _program_leads(result: Fit) -> dict[str, Estimate]:
+    """Empty unless some arm combines programs. They are never only about those who took part."""
+    found = result.programs
+    if found is None or result.adjustment.population.name == "treated":
+        return {}
+    return found.means() if found.programs.member.sum(1).max() > 1 else {}
 
 
 def who_benefits(result: Fit, verdict: Verdict) -> Answer:

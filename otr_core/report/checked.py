@@ -12,6 +12,7 @@ from otr_core.report.figures.theme import (
     figure,
     gain_title,
     safe,
+    under_limits,
     unit,
 )
 from otr_core.report.groups import group_sentences
@@ -52,10 +53,13 @@ def gains_exhibit(check: RuleCheck) -> Exhibit:
     for arm, gain in verdict.gains.items():
         if arm != check.one_choice:
             rows.append(Row.of(f"“{arm}” {check.for_whom}", gain, colours.get(arm, ACCENT)))
+    made = mark_x(
+        interval_plot(rows, gain_title(check.scale, "The rule's gain"), unit(check.scale))
+    )
     return Exhibit(
         "What the rule gains over each alternative",
         "To the right of the dashed line, the rule does better. The lines are 95% intervals.",
-        mark_x(interval_plot(rows, gain_title(check.scale, "The rule's gain"), unit(check.scale))),
+        under_limits(made, check.study.spec, is_net=True),
     )
 
 

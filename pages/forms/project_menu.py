@@ -30,7 +30,7 @@ def save_and_close() -> None:
 
 
 def open_saved(wait_for_libraries: Callable[[], None]) -> None:
-    """A project with results is fitted again, which brings them back."""
+    """Its results come back in the background, as those of a fit do."""
     with st.expander("Open a saved project", icon=":material/folder_open:", type="compact"):
         file = st.file_uploader("Project file", key=f"{FILE} {visit().edition}")
     if file is None:

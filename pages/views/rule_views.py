@@ -37,10 +37,8 @@ def who_gets_what(result: Fit, stage: int) -> None:
 
 def _tree(evidence: TreeEvidence, stage: int) -> None:
     rule = evidence.rule
-    if depth := max(node.depth for node in nodes(rule)):
-        # The style sheet lets a deep tree scroll on a narrow screen.
-        with st.container(key="wide" if depth > 3 else None):
-            widgets.exhibit(tree.flowchart(rule))
+    if len(nodes(rule)) > 1:
+        widgets.exhibit(tree.flowchart(rule))
     text.bullets(tree_sentences(rule))
     text.aside(*(note.message for note in rule.model.notes))
     text.heading("How sure is each branch?")

@@ -6,6 +6,7 @@ import pytest
 
 import otr_core
 from otr_core.cli import main
+from otr_core.report.answers import does_it_work
 from otr_core.report.programs import program_sentences, refreshed_sentences, term_table
 from tests.policy.test_programs import BOTH, factorial, gets
 from tests.studies import QUESTION, codes, fit
@@ -32,6 +33,14 @@ def test_each_program_has_its_average_effect_and_its_beneficiaries(result):
         assert effects[program]["low"] < truth < effects[program]["high"] < truth + 0.25
     tutoring, grant, _ = program_sentences(result)
     assert "where age is above" in tutoring and "where score is above" in grant
+
+
+def test_whether_it_works_is_answered_by_program_and_not_by_combination(result):
+    answer = does_it_work(result)
+    assert answer.headline.startswith("Yes: “tutoring”, “grant” do good")
+    changes = [sentence.split(" changes")[0] for sentence in answer.sentences[:2]]
+    assert changes == ["Adding “tutoring”", "Adding “grant”"]
+    assert " + " not in " ".join(answer.sentences)
 
 
 @pytest.mark.parametrize(
