@@ -33,7 +33,8 @@ def adjust_over_time(
     latest = max((change.term for change in changes), default=0)
     if latest and _suffice(study, since := terms.code >= latest):
         followed = terms.labels[latest]
-        adjustment = adjust(_since(study, since, followed), None, run.part(0.7, 1), estimators)
+        recent = _since(adjustment, since, followed)
+        adjustment = adjust(recent, None, run.part(0.7, 1), estimators)
     programs, period = Programs.of(stage.treatment, stage.arms), str(study.spec.period)
     bars, findings = list(adjustment.learned_bars[0]), []
     for program, term, fell, stopped in changes:
@@ -54,7 +55,11 @@ def _suffice(study: Study, rows: Bools) -> bool:
     return people >= FEWEST_TO_FOLLOW and bool(sizes.min() >= FEWEST_PER_ARM)
 
 
-def _since(study: Study, rows: Bools, term: str) -> Study:
+def _since(adjustment: Adjustment, since: Bools, term: str) -> Study:
+    """Everyone from `term` on. Who of them can be compared is a question to ask afresh."""
+    study = (adjustment.untrimmed or adjustment).whole.study
+    code = read_terms(study.source, study.spec).code
+    rows = code >= code[np.isin(study.units.row, adjustment.whole.study.units.row[since])].min()
     why = BeforeChange(int((~rows).sum()), term)
     numbers = study.whole.table.row_numbers(study.units.row[~rows])
     excluded = pd.concat([study.excluded, pd.DataFrame({"row": numbers, "reason": why.reason})])

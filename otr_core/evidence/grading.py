@@ -55,10 +55,13 @@ def graded(
     # The default method's predictions are shrunken, so the gain that it expects is a sign too.
     if is_default and not (has_sign or has_seats) and len(study.stages) == 1:
         has_sign = _expected_gain(regime, study.stages[0]) > EXPECTED_GAIN
+    single = best_uncapped(study, fixed) if has_seats else verdict.best_arm
+    # No sign counts where the held-out people plainly did worse than with one choice for all.
+    is_open = verdict.causal and verdict.gains[single].high >= 0
     evidence: Evidence = "no_sign"
-    if verdict.causal and z > bar and moved > 0:
+    if is_open and z > bar and moved > 0:
         evidence = "proven"
-    elif verdict.causal and moved >= FEWEST_MOVED and has_sign:
+    elif is_open and moved >= FEWEST_MOVED and has_sign:
         evidence = "likely"
     # Scarce seats must go to someone, and a guess at who gains most is no worse than a lottery.
     is_rationed = any(rule.seat_prices.any() for rule in regime.rules)
@@ -75,8 +78,8 @@ def graded(
         benefit_varies=verdict.causal and (evidence == "proven" or _is_ranked(evaluation)),
         more_people=int(float(f"{more:.2g}")) if evidence == "likely" else None,
     )
-    if verdict.advice == "one_arm" and has_seats:
-        verdict = structs.replace(verdict, best_arm=best_uncapped(study, fixed))
+    if verdict.advice == "one_arm":
+        verdict = structs.replace(verdict, best_arm=single)
     return replace(evaluation, verdict=verdict, best=fixed[verdict.best_arm])
 
 

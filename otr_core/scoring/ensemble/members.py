@@ -47,13 +47,13 @@ class Care(NamedTuple):
 
     def effort(self, problem: Problem) -> Effort:
         work = min(self.work_per_cell * len(problem) * (problem.basis.width + 10), self.most.work)
-        chains = min(self.most.chains, 3 if len(problem) < 15_000 else 2)
+        chains = self.most.chains if len(problem) < 15_000 else min(self.most.chains, 2)
         return self.most._replace(chains=chains, work=work)
 
 
-FOLD = Care(20_000, 12_000, Effort(chains=1, stages=2, tries=25, work=2e8), 800)
+FOLD = Care(20_000, 12_000, Effort(chains=1, stages=3, tries=25, work=1.5e8), 800)
 REHEARSAL = Care(20_000, 25_000, Effort(chains=1, stages=3, tries=40, work=4e8), 2000)
-FINAL = Care(100_000, 50_000, Effort(chains=3, stages=3, tries=60, work=1.5e9), 5000)
+FINAL = Care(100_000, 50_000, Effort(chains=4, stages=5, tries=60, work=1e9), 5000)
 
 
 def _rounded(values: Floats) -> Floats:
