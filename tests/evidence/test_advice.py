@@ -6,11 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import structs
 
 import otr_core
 from otr_core.basics.arrays import Features
+from otr_core.basics.run import Run
 from otr_core.evidence import crossover
 from otr_core.evidence.best_choice import shrunken_merits
+from otr_core.evidence.grading import graded
+from otr_core.policy.backward import Regime
 from otr_core.report.answers import answers
 from otr_core.report.desk import advice_sheet
 from otr_core.report.text import as_text
@@ -70,6 +74,18 @@ def test_what_is_only_likely_is_followed_unless_proof_is_required():
     assert usual.rule.recommend(table).recommended.nunique() == 2
     assert cautious.summary()["advice"] == "one_arm"
     assert cautious.rule.recommend(table).recommended.nunique() == 1
+
+
+def test_no_sign_counts_once_the_held_out_people_plainly_did_worse():
+    result = fit(trial(600))
+    evaluation, verdict = result.evaluation, result.rule.verdict
+    assert verdict.evidence == "proven"
+    loss = structs.replace(verdict.gains[verdict.best_arm], estimate=-2, low=-3, high=-1)
+    worse = structs.replace(verdict, gains=verdict.gains | {verdict.best_arm: loss})
+    regime = Regime(result.rule.stages, result.scores)
+    whole, evaluation = result.adjustment.whole, replace(evaluation, verdict=worse)
+    verdict = graded(evaluation, whole, regime, result.fixed, False, Run()).verdict
+    assert (verdict.evidence, verdict.advice) == ("no_sign", "one_arm")
 
 
 def test_a_rule_is_not_proven_by_covariates_that_it_may_not_use():

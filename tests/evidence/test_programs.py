@@ -160,3 +160,13 @@ def test_a_check_shows_how_the_rule_serves_each_group(result, tmp_path, monkeypa
     written = {"give": [], "otherwise": "grant"}
     question = QUESTION | {"treatment": BOTH, "group": "band"}
     assert otr_core.check_rule(written, cases, **question).summary()["groups"]
+
+
+def test_a_change_of_effect_keeps_the_answer_to_those_who_can_be_compared():
+    table = over_terms(ends=2, rows=3200)
+    table = table.assign(tutoring=table.tutoring.mask(table.age > 65, 1))
+    settings = {"treatment": "tutoring", "period": "term", "population": "comparable"}
+    result = fit(table, **settings, evaluate=False)
+    assert {"effect_changed", "comparable_only"} <= codes(result)
+    assert table.number.iloc[result.study.units.row].min() == 2
+    assert len(result.study) + len(result.study.excluded) == len(table)
