@@ -13,9 +13,11 @@ import pandas as pd
 
 from benchmarks import regret
 from otr_core.learners import auto
+from otr_core.learners.dense import noise
 from otr_core.learners.dense.effects import fit_dense
 from otr_core.learners.dense.prior import LEARNED
 from otr_core.scoring.ensemble import members
+from otr_core.scoring.ensemble.terms import starts
 
 NEVER = 10**9
 
@@ -31,9 +33,10 @@ def with_prior(**changes: float) -> AbstractContextManager:
 WITHOUT: dict[str, AbstractContextManager] = {
     "nothing": nullcontext(),
     "small_effects": patch.object(auto, "FEWEST_ROWS_FOR_SMALL_EFFECTS", NEVER),
-    "robust_loss": with_prior(reach=NEVER),
+    "robust_loss": patch.object(noise, "REACHES", np.array([np.inf])),
     "along_risk": with_prior(along_risk=0),
     "along_choice": with_prior(along_choice=0),
+    "products": patch.object(starts, "MOST_PRODUCTS", 0),
     "terms": without_member(members.TERMS, members.TREES),
     "curves": without_member(members.RISK),
     "trees": without_member(members.TREES),

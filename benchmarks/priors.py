@@ -23,7 +23,7 @@ from otr_core.tables.mapping import build_study
 SEEDS = range(100, 104)
 PEOPLE = 2000
 LEAST_GAIN = 0.003  # in the log of the error
-STEPS = {"reach": 1.2, "prognostic": 1.5}  # the rest move by a factor of 2
+STEPS = {"prognostic": 1.5}  # the rest move by a factor of 2
 
 
 class Example(NamedTuple):

@@ -56,16 +56,8 @@ class Case(NamedTuple):
 
     @property
     def question(self) -> dict[str, Any]:
-        """With the answers that every peer assumes: numbers are amounts, and rows are people."""
-        numbers = self.study[self.people.columns].select_dtypes("number")
-        return {
-            "treatment": "arm",
-            "outcome": "y",
-            "better": "higher",
-            "covariates": list(self.people),
-            "kinds": {name: "number" for name in numbers if numbers[name].nunique() > 2},
-            "repeats": "different_people",
-        }
+        roles = {"treatment": "arm", "outcome": "y", "better": "higher"}
+        return roles | {"covariates": list(self.people)}
 
 
 def cases(name: str, seeds: int, rows: int | None = None) -> list[Case]:
@@ -114,7 +106,7 @@ def theirs(peer: str, found: list[Case], settings: argparse.Namespace) -> Iterat
             x = x.fillna(x.mean()).set_axis([f"x{j}" for j in range(x.shape[1])], axis=1)
             known = {"arm": truth.columns.get_indexer(study.arm), "y": study.y.to_numpy()}
             folder.mkdir()
-            x[: len(study)].assign(**known).to_csv(folder / "study.csv", index=False)
+            x[: len(study)].join(pd.DataFrame(known)).to_csv(folder / "study.csv", index=False)
             x[len(study) :].to_csv(folder / "people.csv", index=False)
         one_thread = os.environ | {
             "OMP_NUM_THREADS": "1",

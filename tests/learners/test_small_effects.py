@@ -5,8 +5,10 @@ from scipy.stats import multivariate_normal
 from otr_core.basics.run import Run
 from otr_core.engines.evidence_ridge import EvidenceRidge, posteriors
 from otr_core.learners import auto
+from otr_core.learners.dense import noise
 from otr_core.learners.dense.columns import Columns
 from otr_core.learners.dense.effects import fit_dense
+from otr_core.learners.dense.noise import REACHES
 from otr_core.learners.dense.prior import LEARNED, hypotheses
 from otr_core.rules.model import Model
 from otr_core.scoring.ensemble.members import Library
@@ -110,15 +112,23 @@ def test_small_effects_are_about_as_large_as_they_are_said_to_be():
     assert np.corrcoef(np.ravel(said), np.ravel(true))[0, 1] > 0.65
 
 
-def test_heavy_tails_cost_less_than_in_least_squares():
+def test_heavy_tails_cost_less_than_in_least_squares(monkeypatch):
     errors = np.zeros(2)
     for seed in range(8):
         rng, x, arm = people(seed)
         benefit = x @ rng.normal(0, 0.15, 12)
         response = (arm - 0.5) * benefit + rng.standard_t(2, 1000)
-        for index, prior in enumerate([LEARNED, LEARNED._replace(reach=1e9)]):
-            errors[index] += np.mean((estimate(x, arm, response, prior=prior)[1] - benefit) ** 2)
+        for index, reaches in enumerate([REACHES, np.array([np.inf])]):
+            monkeypatch.setattr(noise, "REACHES", reaches)
+            errors[index] += np.mean((estimate(x, arm, response)[1] - benefit) ** 2)
     assert errors[0] < 0.7 * errors[1]
+
+
+def test_a_tail_that_only_one_arm_has_is_not_drawn_in():
+    rng, x, arm = people(0, 20_000, 3)
+    windfall = 10.0 * (rng.random(20_000) < 0.05)  # half a unit on average
+    benefit = estimate(x, arm, arm * windfall + rng.normal(size=20_000))[1]
+    assert benefit.mean() == pytest.approx(0.5, abs=0.07)
 
 
 def test_an_effect_that_lies_in_the_tail_of_a_mostly_zero_outcome_is_kept():

@@ -52,7 +52,7 @@ def fit_dense(claims: Claims, prior: Prior = LEARNED) -> Dense:
     fitted = (loss.loadings * held_out).sum(1)
     noise = np.average((loss.target - fitted) ** 2, weights=weight) + 1e-9
     tails = 1.0 if problem.link == "logit" else tail_share(problem.response)
-    loss = steadied(loss, fitted, ridge, prior.reach, tails)
+    loss = steadied(loss, fitted, ridge, prior.caution, tails)
 
     patterns = contrasts(problem.arms) / np.sqrt(problem.arms - 1)
     given = one_hot(problem.arm, problem.arms)

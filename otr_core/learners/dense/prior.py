@@ -18,7 +18,7 @@ class Prior(NamedTuple):
     prognostic: float = 0.7  # the power of a column's relevance to the outcome, in its variance
     bend: float = 0.15  # a bend's variance, beside a line's
     level: float = 0.5  # that of a category's level, or a blank
-    reach: float = 2.0  # mean absolute residuals, beyond which a residual is drawn in
+    caution: float = 0.1  # what the bias of drawing in the tails costs, beside noise
     nothing: float = 0.25  # the odds against small effects, where those models are not believed
     nothing_more: float = 2.0  # and where they are
 
