@@ -5,7 +5,7 @@ import numpy as np
 from otr_core.basics.arrays import Features, Floats, Ints
 from otr_core.basics.run import Run
 from otr_core.scoring.censoring import uncensored
-from otr_core.scoring.nuisances import class_probabilities, outcome_predictions
+from otr_core.scoring.nuisances import class_probabilities, few_are_missing, outcome_predictions
 from otr_core.scoring.scores import Sample
 from otr_core.tables.study import Study
 
@@ -25,6 +25,8 @@ def complete_outcome(study: Study, fold: Ints, run: Run) -> tuple[Floats, Floats
     known = np.where(
         observed, outcome.values, np.mean(outcome.values[observed]) if observed.any() else 0
     )
+    if outcome.event is None and few_are_missing(observed):
+        fold = fold % 2
     sample = Sample(
         stage.features, arm, known, units, fold, np.empty((arms, 0)), scale.kind != "number"
     )

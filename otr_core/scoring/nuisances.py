@@ -14,7 +14,7 @@ from otr_core.scoring.scores import Sample
 
 CLASS_PRIOR = np.array([2.0, 2.0, 1.0])  # for each of `class_models`
 LEAST_CLASS_SHARE = 0.1  # a sliver of a flat model would hide that a probability is nearly 0
-FEW_MISSING = 0.02  # of the responses; what fills in so few needs no more than lines
+FEW_MISSING = 0.02  # of the responses; what fills in so few needs only lines, and two folds
 
 
 def _folds(fold: Ints) -> list[Bools]:
@@ -74,10 +74,14 @@ def stacked_predictions(
     return predictions.clip(0, 1) if sample.is_probability else predictions
 
 
+def few_are_missing(observed: Bools) -> bool:
+    return bool(observed.mean() > 1 - FEW_MISSING)
+
+
 def outcome_predictions(sample: Sample, observed: Bools, run: Run) -> Floats:
     """(rows, arms) the expected response of every row, from the other folds' observed rows."""
-    few_missing = observed.mean() > 1 - FEW_MISSING
-    members = member_predictions(sample, observed, run, [LINES] if few_missing else [])
+    names = [LINES] if few_are_missing(observed) else []
+    members = member_predictions(sample, observed, run, names)
     return stacked_predictions(sample, observed, members, run)
 
 

@@ -8,6 +8,8 @@ from otr_core.rules.products import Axes
 from otr_core.scoring.ensemble import index
 from otr_core.scoring.ensemble.problem import Problem
 from otr_core.scoring.ensemble.terms import Effort, chains, fit_terms
+from otr_core.scoring.ensemble.terms.columns import CONTRAST, SHARED
+from otr_core.scoring.ensemble.terms.starts import lacking_products
 from tests.samples import numbers
 
 EFFORT = Effort(2, 3, 60, 1e9)
@@ -121,3 +123,11 @@ def test_a_stage_that_rounding_wrecks_is_undone(monkeypatch):
 
     monkeypatch.setattr(chains._Walker, "_stage", wreck_the_second)
     assert error(searched(problem_of(means, 0.1)), means) < 0.05
+
+
+@pytest.mark.parametrize(("by_arm", "role"), [([1, 1], SHARED), ([-1, 1], CONTRAST)])
+def test_a_product_that_no_single_column_shows_is_handed_to_the_walk(by_arm, role):
+    problem = problem_of(lambda x: 0.3 * np.outer(x[:, 7] * x[:, 21], by_arm), 1.0, columns=30)
+    terms = lacking_products(problem, np.zeros(800))
+    found = np.c_[terms["role"], terms["factors"]["axis"][:, :2]].tolist()
+    assert [role, 7, 21] in found and len(found) <= 3  # of 870 candidates

@@ -52,7 +52,7 @@ class Care(NamedTuple):
 
 
 FOLD = Care(20_000, 12_000, Effort(chains=1, stages=3, tries=25, work=1.5e8), 800)
-REHEARSAL = Care(20_000, 25_000, Effort(chains=1, stages=3, tries=40, work=4e8), 2000)
+REHEARSAL = Care(20_000, 25_000, Effort(chains=1, stages=3, tries=40, work=2.5e8), 2000)
 FINAL = Care(100_000, 50_000, Effort(chains=4, stages=5, tries=60, work=1e9), 5000)
 
 

@@ -22,6 +22,7 @@ RANKS = 512
 MOST_TERMS = 150
 MOST_SAVED_TERMS = 800
 DRAWS = 5  # per stage
+FEWEST_STAGES = 2
 MOST_WARMING = 8  # stages
 MOST_RETRIED = 30  # stages
 WARMING_ROWS = 4000
@@ -149,9 +150,11 @@ def fit_terms(
             early = _Walker(problem.take(few), axes, start[few], effort)
             next(early.stages(lines, rng, part))
             terms = early.terms
-        draws += islice(walker.stages(terms, rng, part), effort.stages)
-        # More walks would refine only what all arms share, which is not worth a large table's time.
-        if len(problem) > WARMING_ROWS and not all(map(_always_has_an_effect, draws)):
+        for stage in islice(walker.stages(terms, rng, part), effort.stages):
+            draws.append(stage)
+            if _is_enough(problem, draws):
+                break
+        if _is_enough(problem, draws):
             break
     # Records are joined as plain bytes, which NumPy does many times faster.
     terms = np.concatenate([each.terms.view(np.uint8) for each in draws]).view(TERM)
@@ -161,6 +164,12 @@ def fit_terms(
         if len((mean := _averaged(axes, thinned, problem)).terms) <= MOST_SAVED_TERMS:
             break
     return mean
+
+
+def _is_enough(problem: Problem, draws: list[Draws]) -> bool:
+    """More would refine only what all arms share, which is not worth a large table's time."""
+    is_large = len(problem) > WARMING_ROWS
+    return is_large and len(draws) >= FEWEST_STAGES and not all(map(_always_has_an_effect, draws))
 
 
 def _always_has_an_effect(draws: Draws) -> bool:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from otr_core.basics.arrays import Floats, one_hot
-from otr_core.engines.regression import ridge
+from otr_core.basics.arrays import Floats
+from otr_core.engines.regression import gram, ridge
 from otr_core.engines.screening import largest
 from otr_core.scoring.ensemble.problem import Problem
 from otr_core.scoring.ensemble.terms import columns as at
@@ -11,6 +11,7 @@ from otr_core.scoring.ensemble.terms.columns import TERM, Terms
 from otr_core.scoring.ensemble.terms.prior import VARIANCES
 
 MOST_LINES, MOST_PRODUCTS = 50, 4
+LEAST_VARIANCE = 0.05  # of a product of standardized columns; two levels of a category have none
 LENIENCE = 2.0  # in a squared z-value; the walk soon drops a term that earns nothing
 
 
@@ -27,21 +28,27 @@ def plain_lines(problem: Problem, index: Floats) -> Terms:
 
 
 def lacking_products(problem: Problem, index: Floats) -> Terms:
-    """The products of two lines, squares among them, that `index` plainly lacks."""
+    """The products of two lines that `index` plainly lacks. Squares are left out: one would stand
+    in for the steps or bends that the walk finds by itself."""
     response, weight = problem.linearized(index)
-    pull, given = weight * (response - index), one_hot(problem.arm, problem.arms)
-    design = problem.design.clip(-3, 3)
-    squares, means = design**2, design.T @ design / len(design)
+    pull, design = weight * (response - index), problem.design.clip(-3, 3)
+    means, sums, variances = design.T @ design / len(design), [], []
+    for rows in problem.segments:
+        own, lines = pull[rows], design[rows]
+        # Halfway to a robust variance, which a rare product needs.
+        noise = (own**2 + own @ own / max(len(own), 1)) / 2
+        sums.append((lines.T * own) @ lines - means * own.sum())
+        variance = gram(lines**2, noise) - means**2 * noise.sum()
+        variances.append(np.maximum(variance, LEAST_VARIANCE * noise.sum() + 1e-30))
+    # All arms alike, then each against the rest.
     contrasted = np.arange(problem.arms) if problem.arms > 2 else np.arange(1, problem.arms)
-    merit = np.zeros((1 + len(contrasted), *means.shape))
-    for squared_z, loading in zip(merit, (1, *(given - given.mean(0)).T[contrasted]), strict=True):
-        own = pull * loading - np.mean(pull * loading)
-        noise = own**2 + np.mean(own**2)  # halfway to a robust variance, which rare products need
-        variance = (squares.T * noise) @ squares - means**2 * noise.sum()
-        sums = (design.T * own) @ design
-        squared_z[:] = np.triu(2 * sums**2 / np.maximum(variance, 0.05 * noise.sum() + 1e-30))
+    contrasts = np.eye(problem.arms)[contrasted] - np.diff(problem.starts) / len(problem)
+    loadings = np.vstack([np.ones(problem.arms), contrasts])
+    variance = np.tensordot(loadings**2, variances, 1) + 1e-30
+    merit = np.triu(np.tensordot(loadings, sums, 1) ** 2 / variance, 1)
     by_chance = 2 * np.log(np.count_nonzero(merit) + 1) - LENIENCE
-    best = largest(merit.ravel(), min(int((merit > by_chance).sum()), MOST_PRODUCTS))
+    found = np.flatnonzero(merit > max(by_chance, 0))
+    best = found[largest(merit.ravel()[found], MOST_PRODUCTS)]
     role, first, second = np.unravel_index(best, merit.shape)
     terms = np.zeros(len(best), TERM)
     terms["order"], terms["magnitude"], terms["factors"]["rank"] = 2, 2, 0.5
