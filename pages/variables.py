@@ -86,8 +86,8 @@ def show_study(study: Study) -> None:
         visit().table_name,
     )
     with st.container(horizontal=True):
-        for name in (f.columns[0] for f in study.findings if f.code == "numeric_codes"):
-            label = text.literal(f"Read “{name}” as categories")
+        for finding in (f for f in study.findings if f.code == "numeric_codes"):
+            name, label = finding.columns[0], text.literal(f"Read {finding.subject} as categories")
             answer = Answer(label, {"kinds": {name: "category"}})
             st.button(
                 label, f"categories {name}", on_click=take_answer, args=(answer,), size="small"

@@ -38,6 +38,11 @@ def _share_outcome(one: Rule, other: Rule) -> bool:
     return is_same and one.scale.better == other.scale.better
 
 
+def is_comparable(refreshed: Rule, in_use: Rule) -> bool:
+    """As far as the two rules alone can tell."""
+    return len(refreshed.stages) == len(in_use.stages) == 1 and _share_outcome(refreshed, in_use)
+
+
 def compare_rules(refreshed: Fit, in_use: Rule) -> Refreshed:
     """The refreshed rule has seen the newest outcomes, so its gain is that of the same method
     learned on the blocks before them.

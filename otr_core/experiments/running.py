@@ -51,7 +51,10 @@ class Design(Settings, frozen=True):
         try:
             return msgspec.convert({k: v for k, v in settings.items() if v is not None}, cls)
         except msgspec.ValidationError as error:
-            raise InputError(f"The experiment cannot be run: {error}.") from None
+            raise InputError(
+                "The experiment cannot be run: a choice is empty, unknown or out of range.",
+                f"{error}.",
+            ) from None
 
     def cells(self) -> list[tuple[str, Options]]:
         cells, unused = [], set(self.options)

@@ -161,7 +161,7 @@ class ControlFailed(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"The arms seem to change “{self.column}”, which they cannot. So their people differ "
+            f"The arms seem to change {self.subject}, which they cannot. So their people differ "
             "in ways that the covariates miss, and the answer is probably biased too."
         )
 
@@ -188,7 +188,7 @@ class GroupWorseOff(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"People whose “{self.column}” is “{self.group}” would do worse under the rule than "
+            f"People whose {self.subject} is “{self.group}” would do worse under the rule than "
             f"now: their gain is {self.gain}. Do not use the rule for them."
         )
 
@@ -203,7 +203,7 @@ class GroupGap(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"The rule judges who benefits less well where “{self.column}” is “{self.worse}” than "
+            f"The rule judges who benefits less well where {self.subject} is “{self.worse}” than "
             f"where it is “{self.better}”: it is further off by {self.excess}."
         )
 
@@ -215,7 +215,7 @@ class GroupsComeLater(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"“{self.column}” seems to follow from the treatment or the outcome, so its groups "
+            f"{self.subject} seems to follow from the treatment or the outcome, so its groups "
             "cannot be compared. Choose a column that was known before the decision."
         )
 
@@ -229,9 +229,9 @@ class GroupsTooSmall(Finding, frozen=True):
 
     @property
     def message(self) -> str:
-        who = f"some groups of “{self.column}”"
+        who = f"some groups of {self.subject}"
         if self.groups:
-            who = f"those whose “{self.column}” is {listed(self.groups, 6)}"
+            who = f"those whose {self.subject} is {listed(self.groups, 6)}"
         return (
             f"Too few people to judge how the rule serves {who}. A group needs "
             f"{self.fewest_held_out} held-out people (or clusters), {self.fewest_following} of "

@@ -98,7 +98,7 @@ class IdCovariate(Finding, frozen=True):
 
     @property
     def message(self) -> str:
-        return f"“{self.column}” is left out of the covariates: it looks like an ID or free text."
+        return f"{self.subject} is left out of the covariates: it looks like an ID or free text."
 
 
 class ConstantCovariate(Finding, frozen=True):
@@ -107,7 +107,7 @@ class ConstantCovariate(Finding, frozen=True):
 
     @property
     def message(self) -> str:
-        return f"“{self.column}” is left out of the covariates: it is constant."
+        return f"{self.subject} is left out of the covariates: it is constant."
 
 
 class SparseCovariate(Finding, frozen=True):
@@ -117,7 +117,7 @@ class SparseCovariate(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"“{self.column}” is left out of the covariates: fewer than {LEAST_COUNT} people have "
+            f"{self.subject} is left out of the covariates: fewer than {LEAST_COUNT} people have "
             "a value of their own in it, and the rule would give those away."
         )
 
@@ -133,12 +133,10 @@ class SmallLevels(Finding, frozen=True):
     def message(self) -> str:
         parts = []
         if self.pooled:
-            parts.append(
-                f"The small levels of “{self.column}” are adjusted for by partial pooling."
-            )
+            parts.append(f"The small levels of {self.subject} are adjusted for by partial pooling.")
         if self.unnamed:
             parts.append(
-                f"The rule does not name the levels of “{self.column}” that fewer than "
+                f"The rule does not name the levels of {self.subject} that fewer than "
                 f"{LEAST_COUNT} people have, and advises those people as if it were blank."
             )
         return " ".join(parts)
@@ -151,7 +149,7 @@ class KeptTogether(Finding, frozen=True):
 
     @property
     def message(self) -> str:
-        sign = "the same covariates" if self.column is None else f"the same “{self.column}”"
+        sign = "the same covariates" if self.column is None else f"the same {self.subject}"
         return (
             f"Rows with {sign} seem to be one person's. They stay together in every split, and "
             "count as one cluster in every interval."
@@ -242,7 +240,7 @@ class ReadAsAmount(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"“{self.column}” is read as an amount from {self.low:.0f} to {self.high:.0f}. If "
+            f"{self.subject} is read as an amount from {self.low:.0f} to {self.high:.0f}. If "
             "those are codes for categories, change its kind to category."
         )
 
@@ -254,7 +252,7 @@ class OutcomeCopy(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"“{self.column}” predicts the outcome almost perfectly. Keep it only if it was known "
+            f"{self.subject} predicts the outcome almost perfectly. Keep it only if it was known "
             "before the decision."
         )
 
@@ -267,7 +265,7 @@ class FollowsTreatment(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"“{self.column}” never varies among those who got “{self.arm}”. If it was recorded "
+            f"{self.subject} never varies among those who got “{self.arm}”. If it was recorded "
             "after the decision, such as taking part, remove it."
         )
 
@@ -279,7 +277,7 @@ class Imbalance(Finding, frozen=True):
     @property
     def message(self) -> str:
         return (
-            f"The arms differ in {listed(self.covariates)} more than randomizing explains. Check "
+            f"The arms differ in {self.subject} more than randomizing explains. Check "
             "that each was recorded before treatment, and that the chances were the same for "
             "everyone."
         )

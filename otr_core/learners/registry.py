@@ -53,5 +53,6 @@ def method_and_options(
     except msgspec.ValidationError as error:
         known = ", ".join(method.options.__struct_fields__)
         raise InputError(
-            f"The options of “{name}” cannot be used: {error}. Its options are: {known}."
+            f"The options of “{method.title}” cannot be used: one is unknown or out of range.",
+            f"{error}. The options of “{name}” are: {known}.",
         ) from None

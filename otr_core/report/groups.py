@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec import structs
 
 from otr_core.basics.estimate import Interval
 from otr_core.evidence.groups import MEASURES, VERDICTS, Audit
@@ -29,7 +28,7 @@ HOW_TO_READ = (
 def titled(audit: Audit, source: Source) -> Audit:
     """With its column under the label that a reader knows it by."""
     title = source.title(audit.column)
-    findings = tuple(structs.replace(finding, column=title) for finding in audit.findings)
+    findings = tuple(finding.labelled({audit.column: title}) for finding in audit.findings)
     return replace(audit, column=title, findings=findings)
 
 

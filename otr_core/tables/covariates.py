@@ -44,6 +44,8 @@ def _names_individuals(levels: Floats) -> bool:
 
 def _describes_a_few(known: Floats) -> bool:
     """Whether the mean and the range would give away a few people's values. A flag's cannot."""
+    if len(np.unique(known[:1000])) > LEAST_COUNT:  # most columns are spared the median
+        return False
     apart = known[known != np.median(known)] if len(known) >= LEAST_COUNT else known
     return 0 < len(apart) < LEAST_COUNT and not np.isin(known, np.arange(10)).all()
 

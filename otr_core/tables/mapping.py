@@ -56,7 +56,7 @@ def build_study(table: Tables, spec: Spec) -> Study:
         further=further,
     )
     findings = *remarks, *selection.findings, *stages.findings, *mistakes.in_study(study, source)
-    return replace(study, findings=findings)
+    return replace(study, findings=tuple(f.labelled(whole.wording.labels) for f in findings))
 
 
 def _roles(source: Source, spec: Spec) -> dict[str, str]:

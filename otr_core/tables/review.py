@@ -65,10 +65,12 @@ class Review:
         for name in names:
             written, roles = self._written(name), self._roles(name)
             listed = pd.DataFrame({"value": written, "role": roles, "arm": stage.arm})
-            counts = listed.groupby(["role", "value", "arm"]).size().unstack(fill_value=0)
+            counts = listed.groupby(["role", "value", "arm"], observed=True).size()
+            counts = counts.unstack(fill_value=0)
             counts = counts.reindex(columns=range(len(stage.arms)), fill_value=0)
             parts.append(counts.set_axis([f"on {arm}" for arm in stage.arms], axis=1))
         found = pd.concat(parts, keys=names, names=["column"]).reset_index()
+        found = found.astype({"value": "str", "role": "str"})
         return found[["column", "value", "role", *found.columns[3:]]]
 
     @cached_property
@@ -100,7 +102,7 @@ class Review:
     def _is_amount(self, name: str) -> bool:
         return name == self._source.name(self.study.spec.outcome) and not self._is_marker(name)
 
-    def _written(self, name: str) -> np.ndarray:
+    def _written(self, name: str) -> pd.Categorical:
         """(rows,) each cell's text. The many numbers of an amount stand as their range."""
         column = self._source.written(name)
         rest = np.zeros(len(column), bool)
@@ -110,13 +112,14 @@ class Review:
             if len(np.unique(values[rest])) <= MOST_LISTED:
                 rest[:] = False
         cells = Cells.of(column[~rest])
-        texts = np.empty(len(column), object)
-        texts[~rest] = np.array([*cells.text.to_pylist(), SHOWN_BLANK], object)[cells.codes]
+        texts, places = [*cells.text.to_pylist(), SHOWN_BLANK], np.full(len(column), -1)
+        places[~rest] = cells.codes
         if rest.any():
-            texts[rest] = f"{cell_text(values[rest].min())} to {cell_text(values[rest].max())}"
-        return texts
+            texts.insert(-1, f"{cell_text(values[rest].min())} to {cell_text(values[rest].max())}")
+            places[rest] = -2
+        return _pick(texts, places)
 
-    def _roles(self, name: str) -> np.ndarray:
+    def _roles(self, name: str) -> pd.Categorical:
         source, spec = self._source, self.study.spec
         if self._is_amount(name):
             role = "a time" if spec.event is not None else "an amount"
@@ -133,15 +136,14 @@ class Review:
             return _pick(meanings, np.append(code, np.nan)[labels.codes])
         arms = source.wording.values(name, list(labels.categories))
         roles = [*(f"got {arm}" for arm in arms), "did not reach the decision"]
-        return np.array(roles, object)[labels.codes]
+        return _pick(roles, labels.codes)
 
     def _changes(self, name: str, is_label: bool, values: Floats) -> Iterator[tuple[Any, ...]]:
         """`values` are the column as the study holds it."""
-        unnamed = np.isnan(values)
         source, recode = self._source, self._source.recode.get(name, {})
-        column = source.written(name)
-        if column.dtype.kind in "iufMm" and not (recode or is_label):
+        if source.table.column(name).dtype.kind in "iufMm" and not (recode or is_label):
             return
+        column, unnamed = source.written(name), np.isnan(values)
         cells = Cells.of(column)
         codes, first, counts = np.unique(cells.codes, return_index=True, return_counts=True)
         written = np.array([*cells.text.to_pylist(), BLANK], object)[codes]
@@ -176,10 +178,9 @@ def review(table: Tables, **settings: Any) -> Review:
     return Review(build_study(table, Spec.build(**settings)))
 
 
-def _pick(roles: list[str], index: Floats) -> np.ndarray:
-    """The last role is for NaN."""
-    places: Ints = np.nan_to_num(index, nan=-1).astype(np.int64)
-    return np.array(roles, object)[places]
+def _pick(texts: list[str], index: Floats | Ints) -> pd.Categorical:
+    """The last text is for NaN. A string for every row would be slow to count."""
+    return pd.Categorical(texts)[np.nan_to_num(index, nan=-1).astype(np.int64)]
 
 
 def _number_text(value: float) -> str:

@@ -1,6 +1,6 @@
 """The user's names for arms, columns and values, in place of codes such as 1 and karnof."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,10 @@ ACROSS = 3
 MOST_ASKED = 60  # more fields would slow the page; a settings file can label the rest
 MOST_ARMS = 24
 
+Field = Callable[[str, str, str], str]  # from a label, a key and a first text, to the text now
 
-def ask_labels(form: Form, described: pd.DataFrame, stages: list[Stage]) -> None:
+
+def ask_labels(form: Form, described: pd.DataFrame, stages: list[Stage], is_seen: bool) -> None:
     """The fields start from the settings, or else from the labels that came with the files."""
     treatments = [name for stage in stages for name in stage["treatment"]]
     others = [name for stage in stages for name in stage["covariates"]]
@@ -50,20 +52,30 @@ def ask_labels(form: Form, described: pd.DataFrame, stages: list[Stage]) -> None
         else "Choose the columns first."
     )
     for name in names[:MOST_ASKED]:
-        places, column = _places(), columns.loc[name]
-        key = form.key(f"label of {name}", labels[name])
-        labels[name] = next(places).text_input(text.literal(f"Show “{name}” as"), key=key)
+        field, column = _row_of_fields(form, is_seen), columns.loc[name]
+        labels[name] = field(f"Show “{name}” as", f"label of {name}", labels[name])
         is_number = column.kind.startswith("number")
         if name in arms or (is_number and column.distinct == 2 and name in others):
             question = "Name of arm “{}”" if name in arms else f"In “{name}”, {{}} means"
-            values[name] = _ask_values(form, name, values[name], question, places)
+            values[name] = _ask_values(form, name, values[name], question, field)
         elif is_number and name not in treatments:
-            key = form.key(f"unit of {name}", units[name])
-            units[name] = next(places).text_input(text.literal(f"Unit of “{name}”"), key=key)
+            units[name] = field(f"Unit of “{name}”", f"unit of {name}", units[name])
     # An emptied field is kept where it overrules a file's label.
     form.new["labels"] = {n: t.strip() for n, t in labels.items() if t or n in offered.labels}
     form.new["units"] = {name: unit.strip() for name, unit in units.items() if unit}
     form.new["value_labels"] = {n: v for n, v in values.items() if v or n in offered.value_labels}
+
+
+def _row_of_fields(form: Form, is_seen: bool) -> Field:
+    """A browser takes a second to draw so many, so those of a closed drawer are only read."""
+    places = _places()
+
+    def field(label: str, name: str, initial: str) -> str:
+        if not is_seen:
+            return st.session_state.get(form.place(name), initial)
+        return next(places).text_input(text.literal(label), key=form.key(name, initial))
+
+    return field
 
 
 def _places() -> Iterator[Any]:
@@ -72,7 +84,7 @@ def _places() -> Iterator[Any]:
 
 
 def _ask_values(
-    form: Form, name: str, given: dict[str, str], question: str, places: Iterator[Any]
+    form: Form, name: str, given: dict[str, str], question: str, field: Field
 ) -> dict[str, str]:
     source = _source(form.table, form.old)
     written = visit().remember(
@@ -86,8 +98,8 @@ def _ask_values(
     before, after = Wording(value_labels={name: given}).values(name, written), {}
     start, _, end = question.rpartition("{}")
     for value, called in zip(written, before, strict=True):
-        key = form.key(f"name of {value} in {name}", "" if called == value else called)
-        after[value] = next(places).text_input(text.literal(start + value + end), key=key).strip()
+        initial = "" if called == value else called
+        after[value] = field(start + value + end, f"name of {value} in {name}", initial).strip()
     return {value: called for value, called in after.items() if called}
 
 

@@ -26,7 +26,7 @@ def checked_study(
                 text.notice("warning", question.finding.message)
                 answer_buttons(f"{name} {number}", question.answers, on_answer)
     elif isinstance(found, InputError):
-        text.notice("serious", str(found))
+        text.notice("serious", found.plain)
     return None if isinstance(found, InputError) else found
 
 

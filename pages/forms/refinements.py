@@ -47,8 +47,13 @@ POPULATIONS = {
 
 
 def ask_refinements(form: Form, described: pd.DataFrame, stages: list[Stage]) -> None:
-    with _drawer(form, "Name the arms and columns, and give units", "label"):
-        ask_labels(form, described, stages)
+    with st.expander(
+        "Name the arms and columns, and give units",
+        icon=":material/label:",
+        key="naming",
+        on_change="rerun",
+    ) as naming:
+        ask_labels(form, described, stages, bool(naming.open))
     arms = [_arms(form, number, stage) for number, stage in enumerate(stages, 1)]
     with _drawer(form, "Use only some rows", "filter_alt", "where", "population"):
         st.caption("Only the rows that meet all of these conditions are used.")

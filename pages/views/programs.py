@@ -1,10 +1,13 @@
 """The Results page's view of programs and terms."""
 
+from functools import partial
+from pathlib import Path
+
 import streamlit as st
 
 from otr_core.analysis.fit import Fit
 from otr_core.basics.errors import InputError
-from otr_core.checking.refreshed import compare_rules
+from otr_core.checking.refreshed import compare_rules, is_comparable
 from otr_core.hosting import library
 from otr_core.report.programs import (
     program_sentences,
@@ -14,6 +17,7 @@ from otr_core.report.programs import (
 )
 from otr_core.rules.library import saved_rules
 from otr_core.rules.rule import load_rule
+from pages.session.library import LibraryCopy
 from pages.session.state import visit
 from pages.views import text
 
@@ -35,10 +39,11 @@ def programs_and_terms(result: Fit) -> None:
 
 def against_rule_in_use(result: Fit) -> None:
     text.heading("Is it better than the rule in use?")
-    rules = saved_rules(library())
-    if (
-        name := st.selectbox("The rule in use", rules, None, placeholder="From the library")
-    ) is None:
+    if not (rules := _comparable_rules(result)):
+        text.aside("The library has no rule for this outcome to compare it with.")
+        return
+    name = st.selectbox("The rule in use", list(rules), None, placeholder="From the library")
+    if name is None:
         return
     try:
         found = compare_rules(result, load_rule(rules[name]))
@@ -46,3 +51,17 @@ def against_rule_in_use(result: Fit) -> None:
         text.notice("warning", error.plain)
     else:
         text.bullets(refreshed_sentences(found, result.rule.scale))
+
+
+def _comparable_rules(result: Fit) -> dict[str, Path]:
+    def suits(path: Path) -> bool:
+        try:
+            return is_comparable(result.rule, load_rule(path))
+        except InputError:
+            return False
+
+    return {
+        name: path
+        for name, path in saved_rules(library()).items()
+        if visit().remember(f"suits {name}", result, LibraryCopy.of(path), partial(suits, path))
+    }

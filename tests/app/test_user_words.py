@@ -10,7 +10,11 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
+from otr_core.experiments.running import Design
+from otr_core.learners.registry import method_and_options
+from otr_core.rules.library import add_rule
 from otr_core.rules.offer import Offer
 from pages.views import widgets
 from pages.views.file_names import file_name
@@ -43,6 +47,14 @@ def everything(app, words, with_plots=False):
 def give(app, label, data):
     data = data if isinstance(data, bytes) else json.dumps(data).encode()
     return labelled(app.file_uploader, label).set_value(("file", data, "text/plain")).run()
+
+
+def give_name(app, label, name):
+    """The drawer closes as the name arrives, as when the user types and then clicks on it."""
+    app.session_state["naming"] = True
+    labelled(app.run().text_input, label).set_value(name)
+    app.session_state["naming"] = False
+    return app.run()
 
 
 def test_no_page_shows_a_code_name_or_a_parser_s_message(open_app, turn_to, words, named):
@@ -91,11 +103,40 @@ def test_naming_an_arm_keeps_what_was_said_of_it(open_app, turn_to):
     asked["forbid"] = [{"arm": "1", "when": [{"column": "sx", "test": "in", "value": [1]}]}]
     app = open_app("variables", table=coded(), settings=asked)
     for name in ("Aspirin", "Heparin"):
-        labelled(app.text_input, "Name of arm “1”").set_value(name).run()
-        labelled(app.text_input, "Name of arm “2”").set_value(f"No {name}").run()
+        give_name(app, "Name of arm “1”", name)
+        give_name(app, "Name of arm “2”", f"No {name}")
         spec = turn_to(turn_to(app, "fit"), "variables").session_state["visit"].spec
         assert (spec.costs, spec.reference, spec.forbid[0].arm) == ({name: 0.5}, f"No {name}", name)
         assert labelled(app.number_input, f"Cost of {name}").value == 0.5
+
+
+def test_a_warning_calls_a_column_by_its_name(open_app, words):
+    table = coded().assign(zp=1, strat=np.arange(600) % 4)
+    labels = {"zp": "Prior ZDV", "strat": "Stratum"}
+    asked = QUESTION | {"covariates": ["wtkg", "zp", "strat"], "labels": labels}
+    app = open_app("variables", table=table, settings=asked)
+    assert "“Prior ZDV” is left out" in words(app) and "“Stratum” is read as" in words(app)
+    labelled(app.button, "Read “Stratum” as categories").click().run()
+    assert app.session_state["visit"].spec.kinds == {"strat": "category"}
+
+
+def test_only_rules_for_the_same_outcome_are_offered_as_the_rule_in_use(open_app, tmp_path):
+    table = trial(600).assign(term=np.arange(600) % 3 + 2021, other=lambda t: t.y + t.age)
+    for outcome in ("y", "other"):
+        add_rule(tmp_path / "models", outcome, fit(table, outcome=outcome, evaluate=False).rule)
+    (tmp_path / "models/damaged.otr").write_text("{")
+    app = open_app("results", result=fit(table, period="term"))
+    app.session_state["view"] = "Programs and terms"
+    assert labelled(app.run().selectbox, "The rule in use").options == ["y"]
+
+
+@pytest.mark.parametrize(
+    "refused", [partial(method_and_options, "tree", {"depth": "x"}), partial(Design.build, seed=-1)]
+)
+def test_a_refused_option_keeps_the_parser_s_words_off_the_screen(refused):
+    with pytest.raises(InputError, match=r"depth|seed") as raised:
+        refused()
+    assert not FOR_PROGRAMMERS.search(raised.value.plain)
 
 
 def test_names_start_from_an_spss_file(open_app, turn_to, tmp_path):
@@ -110,7 +151,8 @@ def test_names_start_from_an_spss_file(open_app, turn_to, tmp_path):
     spec = turn_to(app, "variables").session_state["visit"].spec
     assert spec.labels == {"wtkg": "Weight", "sx": "Sex"}
     assert spec.value_labels == {"arm": {"0": "Usual care"}}
-    labelled(app.text_input, "Show “sx” as").set_value("").run()
+    assert not app.text_input  # a closed drawer's fields would only slow the page
+    give_name(app, "Show “sx” as", "")
     assert turn_to(turn_to(app, "data"), "variables").session_state["visit"].spec.labels["sx"] == ""
 
 

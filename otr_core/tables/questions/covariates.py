@@ -61,9 +61,11 @@ def counter_questions(
 def code_questions(
     column: Input, values: Floats, found: Floats, cluster: Ints
 ) -> Iterator[Question]:
+    if not column.whole:
+        return
     known = ~np.isnan(values)
     distinct, level, sizes = np.unique(values[known], return_inverse=True, return_counts=True)
-    if not (column.whole and 3 <= len(distinct) <= known.sum() / 2):
+    if not 3 <= len(distinct) <= known.sum() / 2:
         return
     jumps = _jumps(level, sizes, found[known], cluster[known])
     if len(distinct) >= MANY_VALUES:
