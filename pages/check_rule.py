@@ -102,7 +102,8 @@ def written_rule() -> Request:
             arm = choose(label, others[0], f"arm {number}")
             st.caption("to those who meet all of these conditions")
             names = stage.encoder.names[: stage.covariates]
-            if when := condition_form(f"{key} {number}", table, names, is_lasting=True):
+            own, wording = f"{key} {number}", study.whole.wording
+            if when := condition_form(own, table, names, is_lasting=True, wording=wording):
                 clauses.append(Clause(arm, when))
     if choices[key] < MOST_CLAUSES:
         more = partial(choices.update, {key: choices[key] + 1})

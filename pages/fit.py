@@ -23,7 +23,9 @@ def question(study: Study) -> str:
     aim = f"a {spec.better} “{title(spec.outcome)}”"
     if spec.event is not None:
         aim = f"a {'longer' if spec.better == 'higher' else 'shorter'} “{title(spec.outcome)}”"
-    known = [title(name) for stage in spec.decisions for name in stage.covariates]
+    used = {name for stage in study.stages for name in stage.encoder.names[: stage.covariates]}
+    asked = (study.whole.name(name) for stage in spec.decisions for name in stage.covariates)
+    known = [title(name) for name in asked if name in used] or ["nothing about the person"]
     listed = ", ".join(known[:12])
     if len(known) > 12:
         listed += f" and {len(known) - 12} more"

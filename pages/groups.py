@@ -47,6 +47,7 @@ def choose_column(result: Fit) -> str | None:
 
 
 def remedies(result: Fit, column: str) -> list[str]:
+    title = result.study.whole.title(column)  # the lists on Variables go by the file's names
     tips = [
         "Collect more cases from the group that is served worst.",
         f"Under Variables, audit the rule by “{column}”. Then, in the advanced settings of the "
@@ -54,7 +55,7 @@ def remedies(result: Fit, column: str) -> list[str]:
     ]
     if column not in result.rule.stage().encoder.names:
         tips.append(
-            f"If “{column}” was known before the decision, and it is right to treat these groups "
+            f"If “{title}” was known before the decision, and it is right to treat these groups "
             "differently, let the rule use it."
         )
     return tips
@@ -94,7 +95,9 @@ text.notice("warning" if concerns else "info", HOW_TO_READ, title=audit_headline
 text.table(group_table(audit, scale))
 text.findings(audit.findings)
 shared = partial(to_csv, group_table(audit, scale, shareable=True))
-what = f"groups of {stem(column)}" + (f" at decision {stage}" if result.study.spec.stages else "")
+what = f"groups of {stem(audit.column)}" + (
+    f" at decision {stage}" if result.study.spec.stages else ""
+)
 widgets.download("Download this table", shared, file_name(what, ".csv", visit().result_name))
 text.aside(
     "The download withholds anything that could point to fewer than 11 people. The report on the "

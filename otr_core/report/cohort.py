@@ -59,8 +59,12 @@ def cohort_sentence(advised: pd.DataFrame) -> str:
 
 
 def seats_sentence(seating: "Seating") -> str:
-    given = seating.draw.arm
-    filled = [f"{arms[given].sum():,} in “{name}”" for name, arms in seating.scarce.items()]
+    named = seating.programs.named
+    seats = {named(label, "seats")[0]: count for label, count in seating.offer.seats.items()}
+    filled = []
+    for name, arms in seating.scarce.items():
+        of = f" of {seats[name]:,}" if name in seats else ""
+        filled.append(f"{arms[seating.draw.arm].sum():,}{of} in “{name}”")
     return f"Seats filled: {', '.join(filled)}." if filled else "No seats are limited."
 
 

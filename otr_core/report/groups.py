@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from otr_core.basics.estimate import Interval
+from otr_core.columns import yes_no
 from otr_core.evidence.groups import MEASURES, VERDICTS, Audit
 from otr_core.findings import LEAST_COUNT
 from otr_core.report import disclosure
@@ -17,7 +18,7 @@ from otr_core.tables.source import Source
 
 PERCENT = Scale("", "probability", 1.0, 0.0)
 SHARES = {"share_given": "Got until now", "share": "The rule advises"}
-MOST_NAMED = 3  # arms in one cell, and groups in one sentence
+MOST_NAMED = 4  # arms in one cell, and groups in one sentence
 HOW_TO_READ = (
     "A gain is how much better the outcome would be under the rule than it was, on people whom the "
     "rule had not seen. Groups may get different advice, or gain different amounts, because they "
@@ -37,8 +38,7 @@ def audit_headline(audit: Audit) -> str:
 
     def named(verdict: str) -> str:
         found = audit.groups.group[audit.groups.verdict == verdict]
-        # Alone, "1" or "above 40" would not say of what.
-        groups = [f"“{audit.column}: {g}”" if re.search(r"\d", g) else f"“{g}”" for g in found]
+        groups = [f"“{g}”" if _stands_alone(g) else f"“{audit.column}: {g}”" for g in found]
         return f"{len(groups)} groups" if len(groups) > MOST_NAMED else " and ".join(groups)
 
     if not {"better", "worse", "unclear"} & set(audit.groups.verdict):
@@ -52,6 +52,11 @@ def audit_headline(audit: Audit) -> str:
     if named("better"):
         return f"Under the rule, {named('better')} would do better. None is shown to do worse."
     return "No group is shown to do better or worse under the rule than now."
+
+
+def _stands_alone(group: str) -> bool:
+    """Without its column, "1", "above 40", "Yes" or "(blank)" would not say of what."""
+    return not re.search(r"\d|^\(blank\)$", group) and yes_no(group) is None
 
 
 def group_sentences(audit: Audit, scale: Scale) -> list[str]:

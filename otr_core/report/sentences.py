@@ -72,7 +72,7 @@ def verdict_sentences(rule: Rule, with_level: bool = True) -> list[str]:
         return [*serious, "Do not act on this rule."]
     best = f"“{verdict.best_arm}” for everyone"
     if any(stage.seat_prices.any() for stage in rule.stages):
-        best = f"“{verdict.best_arm}” for as many as possible, with scarce seats filled by lottery"
+        best = f"“{verdict.best_arm}” for as many as possible (scarce seats filled by lottery)"
     elif any(stage.bars for stage in rule.stages):
         best += " to whom it is open"
     has_costs = any((stage.prices - stage.seat_prices).any() for stage in rule.stages)

@@ -68,8 +68,7 @@ def _waiting(seating: Seating, factor: float) -> dict[str, Any]:
     lines: dict[str, Floats] = {}
     for at, name in enumerate(programs.names):
         if any(arms[programs.member[:, at]].all() for arms in seating.scarce.values()):
-            added = programs.switched(at, True)[given]
-            lines[name] = np.where(added >= 0, gains[everyone, added], 0)
+            lines[name] = np.where(programs.opened_by(at)[given], gains, 0).max(1)
     per_program = bool(lines)
     if not per_program:
         best = gains.argmax(1)

@@ -98,6 +98,11 @@ class Programs:
         same = (wanted[:, None] == self.member).all(2)
         return np.where(same.any(1), same.argmax(1), -1)
 
+    def opened_by(self, program: int) -> Bools:
+        """(arms, arms) where a seat in it can lead: beside one's programs, or in their place."""
+        gained = self.member & ~self.member[:, None]
+        return gained[:, :, program] & (gained.sum(2) == 1)
+
     def pairs(self, program: int) -> tuple[Ints, Ints]:
         """The arms with the program, and the same without it; those with the fewest first."""
         without = self.switched(program, False)

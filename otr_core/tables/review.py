@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.spec import Spec
+from otr_core.columns import yes_no
 from otr_core.columns.cells import Cells, cell_text, matches
 from otr_core.columns.numbers import BOUND
 from otr_core.columns.recoding import BLANK, recoded
@@ -135,8 +137,12 @@ class Review:
             meanings = [absent, "the event", "rules the event out", "missing"]
             return _pick(meanings, np.append(code, np.nan)[labels.codes])
         arms = source.wording.values(name, list(labels.categories))
-        roles = [*(f"got {arm}" for arm in arms), "did not reach the decision"]
-        return _pick(roles, labels.codes)
+        roles, answers = [f"got {arm}" for arm in arms], list(map(yes_no, labels.categories))
+        combined = [each.treatments for each in spec.decisions if len(each.treatments) > 1]
+        if name in map(source.name, chain(*combined)) and None not in answers:
+            program = source.wording.label(name)
+            roles = [f"{'got' if answer else 'did not get'} {program}" for answer in answers]
+        return _pick([*roles, "did not reach the decision"], labels.codes)
 
     def _changes(self, name: str, is_label: bool, values: Floats) -> Iterator[tuple[Any, ...]]:
         """`values` are the column as the study holds it."""

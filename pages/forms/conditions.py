@@ -12,6 +12,7 @@ import streamlit as st
 from otr_core.basics.spec import Condition
 from otr_core.columns import as_labels, find_column, infer_kind
 from otr_core.rules.conditions import WORDS
+from otr_core.tables.wording import NO_WORDING, Wording
 from pages.session.state import visit
 
 TESTS = {"in": "is", "not in": "is not", **WORDS}
@@ -36,6 +37,7 @@ def condition_form(
     given: Sequence[Condition] = (),
     add_label: str = "Add a condition",
     is_lasting: bool = False,
+    wording: Wording = NO_WORDING,
 ) -> tuple[Condition, ...]:
     """The finished conditions on the columns `names`. `given` fills the form the first time.
 
@@ -47,7 +49,7 @@ def condition_form(
     )
     for row_key, row in rows.items():
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            _edit(row_key, row, table, names)
+            _edit(row_key, row, table, names, wording)
             st.button("Remove", f"{row_key} remove", on_click=remove, args=(rows, row_key))
     st.button(
         add_label,
@@ -78,9 +80,12 @@ def is_finished(key: str, conditions: Sequence[Condition]) -> bool:
     return len(conditions) == len(st.session_state[key])
 
 
-def _edit(key: str, row: dict[str, Any], table: pd.DataFrame, names: Sequence[str]) -> None:
+def _edit(
+    key: str, row: dict[str, Any], table: pd.DataFrame, names: Sequence[str], wording: Wording
+) -> None:
     was = row.get("column")
-    name = st.selectbox("Column", names, names.index(was) if was in names else None, key=key)
+    start = names.index(was) if was in names else None
+    name = st.selectbox("Column", names, start, wording.title, key=key)
     if name != was:
         row.clear()
     row["column"] = name
@@ -101,8 +106,15 @@ def _edit(key: str, row: dict[str, Any], table: pd.DataFrame, names: Sequence[st
     if row["test"] not in WORDS:
         chosen = [str(one) for one in as_list(value)]
         options = list(dict.fromkeys([*labels, *chosen]))
+        called = dict(zip(options, wording.values(name, options), strict=True))
         picked = st.multiselect(
-            "Value", options, chosen, key=f"{key} in", accept_new_options=True, select_all=False
+            "Value",
+            options,
+            chosen,
+            lambda value: called.get(value, value),
+            key=f"{key} in",
+            accept_new_options=True,
+            select_all=False,
         )
         # An unchanged value keeps its type, so that restored settings stay as they were.
         row["value"] = value if picked == chosen else picked or None

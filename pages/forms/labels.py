@@ -55,7 +55,9 @@ def ask_labels(form: Form, described: pd.DataFrame, stages: list[Stage], is_seen
         field, column = _row_of_fields(form, is_seen), columns.loc[name]
         labels[name] = field(f"Show “{name}” as", f"label of {name}", labels[name])
         is_number = column.kind.startswith("number")
-        if name in arms or (is_number and column.distinct == 2 and name in others):
+        is_coded = column.kind == "category" and form.table[name].dtype.kind in "iuf"
+        is_flag = is_number and column.distinct == 2
+        if name in arms or (name in others and (is_coded or is_flag)):
             question = "Name of arm “{}”" if name in arms else f"In “{name}”, {{}} means"
             values[name] = _ask_values(form, name, values[name], question, field)
         elif is_number and name not in treatments:

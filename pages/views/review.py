@@ -10,12 +10,16 @@ from otr_core.tables.review import Review
 from pages.views import text, widgets
 from pages.views.file_names import file_name
 
+MOST_WRAPPED_CELLS = 120
+
 
 def review_view(review: Review, table_name: str) -> None:
     text.say(rows_used(review))
-    widgets.table(arm_table(review))
+    text.table(arm_table(review))
     text.aside("What each value of the treatment and the outcome counts as:")
-    widgets.table(value_table(review))
+    values = value_table(review)
+    # A grid keeps its first widths, and would cut off the names that arms are given later.
+    (text.table if values.size <= MOST_WRAPPED_CELLS else widgets.table)(values)
     text.findings(review.findings)
     for title, listed, what in (
         ("The rows that are left out", review.rows.rename(columns=str.capitalize), "rows left out"),

@@ -120,6 +120,7 @@ def _held_values(rule: StageRule, names: list[str], key: str) -> Floats:
 def what_it_rests_on(result: Fit, stage: int) -> None:
     found, titled = drivers(visit(), result, stage), result.rule.stage(stage).encoder.titled
     if found.share.any():
+        _unproven(result)
         widgets.exhibit(effects.drivers(found.assign(covariate=found.covariate.map(titled))))
     else:
         text.say("This rule expects the same benefit for everyone, whatever their covariates.")

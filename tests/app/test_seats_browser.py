@@ -25,6 +25,7 @@ def test_the_example_leads_to_the_list_and_the_dean_s_page(serve, browser_page, 
         user.enter(f"Seats in {program}", count)
     user.choose("Show the seats by", "group")
     user.sees("Waiting for a seat")
+    user.sees("90 of 90 in “grant”")
     listed = pd.read_csv(user.download("Download as CSV", mine / "list.csv"))
     assert {name: listed.recommended.str.contains(name).sum() for name in SEATS} == SEATS
     assert set(listed.term) == {"2025FA"} and listed.chance.between(0, 1, "right").all()

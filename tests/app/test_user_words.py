@@ -110,7 +110,7 @@ def test_naming_an_arm_keeps_what_was_said_of_it(open_app, turn_to):
         assert labelled(app.number_input, f"Cost of {name}").value == 0.5
 
 
-def test_a_warning_calls_a_column_by_its_name(open_app, words):
+def test_a_warning_calls_a_column_by_its_name(open_app, turn_to, words):
     table = coded().assign(zp=1, strat=np.arange(600) % 4)
     labels = {"zp": "Prior ZDV", "strat": "Stratum"}
     asked = QUESTION | {"covariates": ["wtkg", "zp", "strat"], "labels": labels}
@@ -118,6 +118,19 @@ def test_a_warning_calls_a_column_by_its_name(open_app, words):
     assert "“Prior ZDV” is left out" in words(app) and "“Stratum” is read as" in words(app)
     labelled(app.button, "Read “Stratum” as categories").click().run()
     assert app.session_state["visit"].spec.kinds == {"strat": "category"}
+    give_name(app, "In “strat”, 3 means", "Long")
+    assert app.session_state["visit"].spec.value_labels == {"strat": {"3": "Long"}}
+    assert "knowing wtkg, Stratum?" in words(turn_to(app, "fit"))
+
+
+def test_a_written_rule_is_put_in_the_user_s_words(open_app, words, named):
+    app = open_app("check_rule", result=named)
+    labelled(app.radio, "Which rule?").set_value(app.radio[0].options[1]).run()
+    labelled(app.button, "Add a condition").click().run()
+    assert labelled(app.selectbox, "Column").options == ["Weight (kg)", "Sex"]
+    labelled(app.selectbox, "Column").set_value("sx").run()
+    assert labelled(app.multiselect, "Value").options == ["Female", "Male"]
+    assert "if Sex is Male" in words(labelled(app.multiselect, "Value").set_value(["1"]).run())
 
 
 def test_only_rules_for_the_same_outcome_are_offered_as_the_rule_in_use(open_app, tmp_path):

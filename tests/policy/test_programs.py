@@ -75,6 +75,14 @@ def test_each_program_has_a_waiting_list():
     assert found["waiting_place: grant"][gets(found, "grant")].isna().all()
 
 
+def test_one_waits_for_a_better_program_that_cannot_be_added_to_one_s_own():
+    table, people = factorial().query("tutoring + grant < 2"), factorial(300, seed=1)
+    found = fit(table, treatment=BOTH, evaluate=False).rule.allocate(people, {"grant": 20})
+    waiting = found.dropna(subset="waiting_place").sort_values("waiting_place")
+    assert set(waiting.index) == set(found.index[found.benefit_forgone > 0])
+    assert waiting.benefit_forgone.is_monotonic_decreasing and gets(waiting, "tutoring").any()
+
+
 def test_a_factorial_trial_s_reference_has_none_of_its_treatments():
     table = factorial(600).assign(heparin=np.resize(["L", "M", "N"], 600))
     table["aspirin"] = pd.Series(["N", "Y"])[table.grant].to_numpy()

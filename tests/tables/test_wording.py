@@ -13,9 +13,10 @@ import otr_core
 from otr_core.checking.refreshed import compare_rules
 from otr_core.columns import Table
 from otr_core.report.desk import advice_sheet, sheet_html
+from otr_core.report.groups import audit_headline
 from otr_core.report.tree import tree_sentences
 from tests import exportable
-from tests.studies import fit, trial
+from tests.studies import QUESTION, fit, trial
 
 # The names put the arms in another order, and one reads like a control.
 NAMES = {"0": "Zidovudine", "1": "Placebo", "2": "Didanosine"}
@@ -148,3 +149,15 @@ def test_variable_labels_are_read(write, tmp_path):
     write(coded(20), tmp_path / "file", column_labels={"wtkg": " Weight  in kg", "sx": "Sex"})
     origin = Table.of(otr_core.read_table(tmp_path / "file")).origin
     assert origin.column_labels == {"wtkg": "Weight in kg", "sx": "Sex"}
+
+
+def test_the_review_says_which_program_a_yes_or_no_stands_for():
+    table = trial().assign(ssp=np.arange(300) % 2, sfp=np.arange(300) % 3 // 2)
+    asked = QUESTION | {"treatment": ["ssp", "sfp"], "labels": {"ssp": "Advising"}}
+    values = otr_core.review(table, **asked).values.query("column == 'ssp'")
+    assert list(values.value + ": " + values.role) == ["0: did not get Advising", "1: got Advising"]
+
+
+def test_a_group_of_yes_or_no_is_named_with_its_column():
+    result = fit(coded(), covariates=["wtkg", "sx"], value_labels={"sx": {"0": "No", "1": "Yes"}})
+    assert "“sx: Yes”" in audit_headline(result.audit("sx"))
