@@ -75,6 +75,7 @@ def ask_about_unused(made: Diagnostics) -> None:
     known = st.multiselect(
         "Which of the unused columns were known before the decision?",
         made.unused_confounders,
+        select_all=False,
         placeholder="Choose columns",
         help="Leave out anything recorded later: adjusting for it would add bias.",
     )

@@ -10,7 +10,6 @@ TITLES = {
     "arm": "Arm",
     "people": "People",
     "missing_outcome": "Outcome missing",
-    "events": "Events",
     "share": "Share with the event, unadjusted",
     "mean": "Mean outcome, unadjusted",
 }
@@ -30,7 +29,8 @@ def arm_table(review: Review) -> pd.DataFrame:
     for name, show in (("share", "{:.1%}".format), ("mean", plain)):
         if name in arms:
             arms[name] = arms[name].map(show)
-    return arms.rename(columns=TITLES)
+    events = f"Events up to {review.study.outcome.horizon:,.10g}"
+    return arms.rename(columns=TITLES | {"events": events})
 
 
 def value_table(review: Review) -> pd.DataFrame:

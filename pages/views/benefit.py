@@ -37,6 +37,7 @@ def how_large(result: Fit) -> None:
         offered,
         chosen,
         source.title,
+        select_all=False,
         placeholder="Choose columns",
         help="The report shows those under “Groups to look at” on the Variables page.",
     )

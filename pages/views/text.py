@@ -69,8 +69,16 @@ def findings(found: Iterable[Finding]) -> None:
 
 
 def table(rows: pd.DataFrame) -> None:
-    """A short table whose cells wrap."""
-    st.html(rows.to_html(index=False, border=0, classes="otr-table", escape=True))
+    """A short table whose cells wrap. Each carries its header, for a screen too narrow for all."""
+    names = [escape(str(name)) for name in rows.columns]
+
+    def line(row: Iterable[object]) -> str:
+        cells = zip(names, map(escape, map(str, row)), strict=True)
+        return "".join(f'<td data-header="{name}">{cell}</td>' for name, cell in cells)
+
+    head = "".join(f"<th>{name}</th>" for name in names)
+    body = "".join(f"<tr>{line(row)}</tr>" for row in rows.itertuples(index=False))
+    st.html(f'<table class="otr-table"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>')
 
 
 def _paragraphs(paragraphs: Iterable[str]) -> str:

@@ -60,7 +60,9 @@ def test_a_deep_tree_and_the_advice_fit_a_phone(shared_server, browser_page, tmp
     for one, other in combinations(boxes, 2):
         beside = one["right"] <= other["left"] or other["right"] <= one["left"]
         assert beside or one["bottom"] <= other["top"] or other["bottom"] <= one["top"]
-    on_screen(page.locator(".otr-table :is(th, td)"))
+    cells = page.locator(".otr-table td")
+    on_screen(cells)
+    assert "People" in cells.nth(1).evaluate("td => getComputedStyle(td, '::before').content")
 
     page.get_by_test_id("stExpandSidebarButton").click()
     user.go("Recommend")
