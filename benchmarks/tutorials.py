@@ -27,6 +27,7 @@ def clinician(user: Driver, shot: Shot) -> None:
     user.tick("Regression")
     user.fit()
     user.sees("Personalizing helps")
+    user.sees("A check is in doubt")
     shot("results")
     user.click("Next: checks")
     user.click("Next: advise a person")

@@ -21,6 +21,7 @@ from otr_core.rules.verdict import Verdict
 
 MOST_ARMS_LISTED = 6
 LEADING_DRIVERS = 3
+LEADING_SHARE = 0.2  # of the strongest driver's, for another to be named beside it
 
 
 class Answer(NamedTuple):
@@ -80,6 +81,11 @@ def does_it_work(result: Fit) -> Answer:
         f"{subject}“{arm}” changes “{scale.name}” by {_signed(result, scale.contrast(leads[arm]))}."
         for arm in shown[:MOST_ARMS_LISTED]
     ]
+    alone = (scale.gain(lead) for lead in leads.values())
+    if not (better or worse) and any(gain.low > 0 or gain.high < 0 for gain in alone):
+        sentences.append(
+            f"With {len(leads)} comparisons, an interval that only just excludes 0 could be luck."
+        )
     whom = POPULATIONS[result.adjustment.population.name]
     sentences.append(f"That is the average over {whom}; {scale.better} is better.")
     sentences += population_sentences(result, shareable=True)
@@ -115,7 +121,8 @@ def who_benefits(result: Fit, verdict: Verdict) -> Answer:
     drivers = benefit_drivers(
         result.rule.stage(number), result.people(number), found.scores.units.weight
     )
-    names = list(drivers.covariate[:LEADING_DRIVERS].map(found.stage.encoder.titled))
+    leading = drivers.covariate[drivers.share >= LEADING_SHARE * drivers.share.max()]
+    names = list(leading.head(LEADING_DRIVERS).map(found.stage.encoder.titled))
     sentences = []
     if len(groups := ranking.groups().query(f"people >= {LEAST_COUNT}")) > 1:
         most, least = (
