@@ -84,8 +84,8 @@ def _edit(
     key: str, row: dict[str, Any], table: pd.DataFrame, names: Sequence[str], wording: Wording
 ) -> None:
     was = row.get("column")
-    start = names.index(was) if was in names else None
-    name = st.selectbox("Column", names, start, wording.title, key=key)
+    place = names.index(was) if was in names else None
+    name = st.selectbox("Column", names, place, wording.title, key=key)
     if name != was:
         row.clear()
     row["column"] = name

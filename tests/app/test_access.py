@@ -28,7 +28,8 @@ HAS_RING = """control => [control, control.parentElement,
 
 def deep_tree_project():
     table = trial(1200, arms=ARMS, effect=0)
-    best = np.digitize(table.age, [32, 44, 56, 68]) + (table.score > 0)
+    # Every question pays at once, so the tree's depth does not hang on the scores' noise.
+    best = np.digitize(table.age, [40, 60]) + np.digitize(table.score, [-1, 1]) - 1
     table[OUTCOME] = 0.1 * table.y + (table.arm == np.array(ARMS)[best % 3])
     names = {"age": "age_in_years_at_the_first_visit", "score": "Baseline severity score"}
     table = table.rename(columns=names)
@@ -105,6 +106,7 @@ class Keyboard(Driver):
 def test_from_an_upload_to_a_download_by_keyboard(shared_server, browser_page, tmp_path):
     page, user = browser_page, Keyboard(browser_page)
     trial().rename(columns={"y": "relief"}).to_csv(tmp_path / "trial.csv", index=False)
+    page.on("filechooser", lambda _: None)  # a key press can outrun a listener added just before
     page.goto(shared_server[0])
     user.reach(page.get_by_test_id("stFileUploaderDropzone").locator("button").first)
     with page.expect_file_chooser() as asked:
