@@ -27,7 +27,7 @@ from otr_core.evidence.programs import ProgramEvidence
 from otr_core.evidence.survival import survival_curves
 from otr_core.findings import Finding
 from otr_core.findings.rule import ArmClosed, Kept
-from otr_core.policy.backward import arm_capacity, arm_costs
+from otr_core.policy.backward import arm_capacity, arm_costs, stage_capacity
 from otr_core.policy.population import OUTSIDE
 from otr_core.policy.single_arm import single_arm_stage
 from otr_core.rules.rule import Rule
@@ -200,11 +200,13 @@ class Fit:
             return None
         study, stage, advised = self.study, self.study.stages[0], self.evaluation.held.stages[0]
         costs = arm_costs(study, stage) * abs(self.rule.scale.factor)
+        capacity = stage_capacity(study, stage)
+        seats = capacity if np.ptp(costs) and len(capacity.share) else None
         if not np.ptp(costs):
             capped = arm_capacity(study, stage) < 1
             seated = capped if capped.any() else np.arange(len(costs)) != stage.reference
             costs = seated.astype(np.float64)
         base = stage.reference if costs[stage.reference] == costs.min() else int(costs.argmin())
         allowed = self.rule.stages[0].allowed(self.people()[advised.row])
-        units = study.units.take(advised.row)
-        return budget_curves(advised, units, self.rule.scale, allowed, costs - costs[base], base)
+        units, scale = study.units.take(advised.row), self.rule.scale
+        return budget_curves(advised, units, scale, allowed, costs - costs[base], base, seats)

@@ -8,7 +8,7 @@ import numpy as np
 from otr_core.basics.arrays import Bools, Floats
 from otr_core.basics.run import Run
 from otr_core.evidence.deciders import Decider
-from otr_core.policy.backward import arm_costs, stage_capacity
+from otr_core.policy.backward import arm_prices, stage_capacity
 from otr_core.rules.programs import Capacity
 from otr_core.scoring.crossfit import ScoredStudy
 from otr_core.tables.study import NOT_REACHED, Study
@@ -43,7 +43,7 @@ def fixed_choices(scored: ScoredStudy, deciders: Sequence[Decider], run: Run) ->
     for index in reversed(range(len(deciders))):
         stage, later, choices = study.stages[index], choices, []
         allowed = deciders[index].allowed(np.arange(len(study))[stage.reached])
-        costs, capacity = arm_costs(study, stage), stage_capacity(study, stage)
+        costs, capacity = arm_prices(study, stage), stage_capacity(study, stage)
         for then in later:
             scores = scored.scores(index, then.value, run)
             by_merit = np.argsort(costs - scores.units.weight @ scores.doubly_robust / len(allowed))

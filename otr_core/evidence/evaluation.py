@@ -15,7 +15,7 @@ from otr_core.evidence.comparators import Fixed
 from otr_core.evidence.held_out import HeldOut
 from otr_core.evidence.ranking import Ranking
 from otr_core.evidence.subgroups import SMALLEST_GROUP
-from otr_core.policy.backward import arm_costs
+from otr_core.policy.backward import arm_prices
 from otr_core.rules.outcome import Scale
 from otr_core.rules.verdict import Verdict
 from otr_core.scoring.crossfit import ScoredStudy
@@ -130,8 +130,11 @@ def evaluate(
     gains[best] = replace(gains[best], high=over_best.high)
     # For a rule that moves half of the people from the best choice to the next best.
     spread = scale.gain(units.mean((net[best] - net[(others or [best])[0]])[rows])).se
-    observed, first = scored.response[rows], study.stages[0]
-    current = scored.response - arm_costs(study, first)[first.arm]
+    # Seat limits make those two choices alike, and then the rule that was tested is the noisier.
+    error = max(spread / 2**0.5, gains[best].se)
+    observed, current = scored.response[rows], scored.response.copy()
+    for stage in study.stages:
+        current[stage.reached] -= arm_prices(study, stage)[stage.arm[stage.reached]]
     # A gain within rounding error of 0 has an error just as small, and proves nothing.
     least = 1e-9 * abs(scale.factor) * float(np.std(observed))
     proven = causal and all(gain.low > least for gain in gains.values())
@@ -150,7 +153,7 @@ def evaluate(
         best_arm=best,
         rivals=rivals,
         gain_over_current=scale.gain(over_current.reaching_like(rule_mean - current_mean)),
-        detectable_gain=ERRORS_FOR_POWER * spread / 2**0.5,
+        detectable_gain=ERRORS_FOR_POWER * error,
         randomized=all(stage.randomized for stage in study.stages),
     )
     return Evaluation(study, held, verdict, current, fixed[best])

@@ -11,7 +11,7 @@ from otr_core.basics.run import Run
 from otr_core.evidence import crossover
 from otr_core.evidence.comparators import Fixed
 from otr_core.evidence.evaluation import Evaluation
-from otr_core.policy.backward import Regime, arm_capacity, arm_costs
+from otr_core.policy.backward import Regime, arm_capacity, arm_prices
 from otr_core.rules.verdict import Advice, Evidence
 from otr_core.scoring.crossfit import ScoredStudy, score_like
 from otr_core.scoring.scores import Scores
@@ -117,7 +117,7 @@ def _weighted_gain(
     """
     study, (advised,) = evaluation.study, evaluation.held.stages
     (stage,), (scores,), rows = study.stages, regime.scores, advised.row
-    costs, allowed = arm_costs(study, stage), regime.rules[0].allowed(stage.rule_x)
+    costs, allowed = arm_prices(study, stage), regime.rules[0].allowed(stage.rule_x)
     wide = _open_to_most(allowed)
 
     def sequential(scores: Scores) -> Floats:

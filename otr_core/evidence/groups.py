@@ -137,9 +137,9 @@ def audit_groups(audited: Audited, groups: Grouping) -> Audit:
         for name, arm in (("share", audited.decision.arm), ("share_given", audited.scores.arm))
     }
     findings = _findings(groups.name, study.outcome.scale.kind == "probability", *tables)
-    return Audit(
-        groups.name, *tables, (GroupsComeLater(groups.name),) if later else (*findings,), counts
-    )
+    raised = [GroupsComeLater(groups.name)] if later else findings
+    labels = study.whole.wording.labels
+    return Audit(groups.name, *tables, tuple(each.labelled(labels) for each in raised), counts)
 
 
 def _measures(audited: Audited, inside: Bools) -> Iterator[tuple[tuple[str, str], Measured]]:

@@ -8,7 +8,7 @@ import numpy as np
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.run import Run
 from otr_core.evidence.deciders import Decider
-from otr_core.policy.backward import arm_costs
+from otr_core.policy.backward import arm_prices
 from otr_core.scoring.crossfit import ScoredStudy
 
 
@@ -55,6 +55,7 @@ def advise_block(
     """Score the whole study's rows in `block` under `deciders`, backwards through the stages."""
     study, value = scored.study, scored.response
     advised: list[Advised] = []
+    cost = np.zeros(len(study))
     for index in reversed(range(len(deciders))):
         stage = study.stages[index]
         reached = np.arange(len(study))[stage.reached]
@@ -66,8 +67,7 @@ def advise_block(
         value = value.copy()
         value[reached[needed]] = scores[needed, arm]
         kept, rows = inside[needed], reached[inside]
+        cost[rows] += arm_prices(study, stage)[arm[kept]]
         numbers = np.full(len(rows), number)
         advised.insert(0, Advised(rows, numbers, predicted[kept], arm[kept], scores[inside]))
-    return HeldOut(
-        tuple(advised), value[block], arm_costs(study, study.stages[0])[advised[0].chosen]
-    )
+    return HeldOut(tuple(advised), value[block], cost[block].copy())

@@ -8,7 +8,7 @@ import numpy as np
 from otr_core.basics.arrays import Floats, Ints
 from otr_core.basics.estimate import Interval
 from otr_core.evidence.evaluation import Evaluation
-from otr_core.policy.backward import arm_costs
+from otr_core.policy.backward import arm_prices
 from otr_core.rules.allocation import Allocation
 from otr_core.rules.offer import Offer
 from otr_core.rules.seats import Seating, groups_of
@@ -75,7 +75,7 @@ def promise(evaluation: Evaluation, found: Allocation) -> Promise:
         ruled[rows] = (own.draw.chances * scores[rows]).sum(1)
         simple[rows] = scores[rows, risk_first(own, advised.predicted[rows])]
     stage, units = study.stages[0], study.units.take(advised.row)
-    observed = evaluation.current + arm_costs(study, stage)[stage.arm]
+    observed = evaluation.current + arm_prices(study, stage)[stage.arm]
     others = observed[advised.row], simple, scores[:, seating.reference]
     current, by_risk, nothing = (
         evaluation.scale.gain(units.mean(ruled - other).rescaled(people)) for other in others

@@ -35,6 +35,12 @@ def arm_costs(study: Study, stage: Stage) -> Floats:
     return costs / abs(study.outcome.scale.factor)
 
 
+def arm_prices(study: Study, stage: Stage) -> Floats:
+    """(arms,) what each must earn: its cost, and the benefit that the user requires."""
+    hurdle = study.spec.min_benefit / abs(study.outcome.scale.factor)
+    return arm_costs(study, stage) + hurdle * (np.arange(len(stage.arms)) != stage.reference)
+
+
 def stage_capacity(study: Study, stage: Stage) -> Capacity:
     return Programs.of(stage.treatment, stage.arms).capacity(study.spec.capacity)
 
@@ -49,8 +55,7 @@ def learn_regime(scored: ScoredStudy, recipe: Recipe, run: Run) -> Regime:
     count, learned = len(study.stages), []
     for index in reversed(range(count)):
         stage, part = study.stages[index], run.part(1 - (index + 1) / count, 1 - index / count)
-        hurdle = study.spec.min_benefit / abs(study.outcome.scale.factor)
-        prices = arm_costs(study, stage) + hurdle * (np.arange(len(stage.arms)) != stage.reference)
+        prices = arm_prices(study, stage)
         scores = replace(scored.scores(index, response, part.part(0, 0)), prices=prices)
         x, capacity = stage.rule_x[stage.reached], stage_capacity(study, stage)
         learn = partial(_stage_rule, stage, scores, recipe, recipe.learned_bars[index], part)

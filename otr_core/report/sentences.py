@@ -84,6 +84,8 @@ def verdict_sentences(rule: Rule, with_level: bool = True) -> list[str]:
         sentences = [f"{tested}{whose} {gain} over {best} was {over_best}."]
     else:
         sentences = [f"{tested}a personalized rule came down to {best}."]
+    if verdict.advice == "one_arm" and has_costs:
+        sentences.append("The choice allows for the costs or the smallest benefit that were set.")
     if verdict.advice != "one_arm":
         if not verdict.randomized:  # a trial's allocation is nobody's practice
             over_current = with_interval(verdict.gain_over_current, scale)

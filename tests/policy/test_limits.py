@@ -45,6 +45,13 @@ def test_seats_are_filled_even_when_all_gain_alike():
     )
 
 
+@pytest.mark.parametrize(("required", "best"), [(0.5, "b"), (1.5, "a")])
+def test_one_arm_for_all_must_bring_the_required_benefit(required, best):
+    table = trial(1000, effect=0).assign(y=lambda t: t.y + (t.arm == "b"))
+    result = fit(table, min_benefit=required)
+    assert result.summary()["best_arm"] == best and result.shares()[best] == 1
+
+
 def test_the_rule_buys_more_for_a_budget_than_a_lottery():
     curves = fit(rising_benefit()).budget_curves()
     at_third = {
@@ -52,6 +59,18 @@ def test_the_rule_buys_more_for_a_budget_than_a_lottery():
     }
     assert at_third["By the rule"] == pytest.approx(2.5 / 3, abs=0.1)
     assert at_third["At random"] == pytest.approx(1.5 / 3, abs=0.1)
+
+
+def test_a_budget_buys_no_more_seats_than_there_are():
+    table = trial(3000, arms="abc", effect=0)
+    table["y"] += (table.arm == "b") * (table.age - 20) / 20 + 0.5 * (table.arm == "c")
+    result = fit(table, costs={"c": 0.2}, capacity={"b": 0.2}, propensity="randomized")
+    curve = result.budget_curves().query("strategy == 'By the rule'")
+    # The oldest fifth gain 2.7 from "b", which is free. The rest can have "c".
+    assert curve.estimate.iloc[[0, -1]].tolist() == pytest.approx([0.54, 0.94], abs=0.12)
+    assert curve.spend.iloc[[0, -1]].tolist() == pytest.approx([0, 0.16], abs=0.01)
+    verdict = result.rule.verdict
+    assert verdict.detectable_gain >= 2.8 * verdict.gains[verdict.best_arm].se
 
 
 def test_a_forbidden_arm_is_never_given_even_when_its_column_is_blank():
