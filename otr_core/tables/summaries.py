@@ -59,6 +59,7 @@ class Ledger:
 
     def __init__(self, frame: pd.DataFrame, labels: list[Label]) -> None:
         self.frame = frame
+        self._numbers: dict[int, Floats | None] = {}
         self.found = np.zeros(len(frame), bool)
         self.suspected = np.zeros(len(frame), bool)  # no summary covers these
         for label in labels:
@@ -119,16 +120,20 @@ class Ledger:
             return False
         return seen.sums > 1 or seen.finer > 0 or self._has_gap(row, suspects)
 
-    @cached_property
-    def numbers(self) -> dict[int, Floats]:
-        """By column, for those that hold mostly numbers."""
-        found = {}
-        for at, (_, column) in enumerate(self.frame.items()):
+    def numbers(self) -> Iterator[tuple[int, Floats]]:
+        """The columns that hold mostly numbers. A few often settle a row, so they are read late."""
+        columns = map(self._as_numbers, range(self.frame.shape[1]))
+        return ((at, values) for at, values in enumerate(columns) if values is not None)
+
+    def _as_numbers(self, at: int) -> Floats | None:
+        if at not in self._numbers:
+            column, self._numbers[at] = self.frame.iloc[:, at], None
             with suppress(InputError):
                 column = column if column.dtype.kind in "iuf" else column.mask(self.blank[:, at])
                 if infer_kind(column) == "number":
-                    found[at] = numbers_or_faults(column, "number, decimal point", HAND_BUILT)[0]
-        return found
+                    read = numbers_or_faults(column, "number, decimal point", HAND_BUILT)
+                    self._numbers[at] = read[0]
+        return self._numbers[at]
 
     @cached_property
     def blank(self) -> Bools:
@@ -155,7 +160,7 @@ class Ledger:
         found = []
         for at, (_, column) in enumerate(self.frame.items()):
             top = column[:TOP][~(self.blank[:TOP, at] | self.suspected[:TOP])].astype("str")
-            is_text = at not in self.numbers and len(top) > 1
+            is_text = self._as_numbers(at) is None and len(top) > 1
             if is_text and top.is_unique and top.str.contains(r"\d").mean() > 0.5:
                 found.append(at)
         return found
@@ -186,7 +191,7 @@ class Ledger:
         named = STATISTICS.get(label.statistic if label else "", STATISTICS["mean"])[1]
         is_grand_total = label is not None and len(people) >= np.count_nonzero(~self.suspected)
         sums = set()
-        for at, column in self.numbers.items():
+        for at, column in self.numbers():
             if seen.ordinary > 2 * (seen.sums + seen.statistics + 1):
                 break  # plainly a person
             if np.isnan(value := column[row]) or (label and at == label.column):

@@ -46,10 +46,14 @@ def test_it_gives_one_arm_to_all_when_the_benefit_is_constant():
 @pytest.mark.parametrize("known", [True, False])
 def test_arms_that_share_a_program_share_its_effect(known):
     programs = (np.random.default_rng(0).permutation(8)[:, None] >> np.arange(3) & 1) * 1.0
-    given = programs if known else programs[:, :0]
-    scores, truth = study(lambda x: 0.35 * x[:, :3] @ programs.T, rows=1600, programs=given)
-    separate = t_learner(scores, MetaOptions(base="linear"), Run()).predict(scores.features.values)
-    assert regret(truth, fitted(scores)) < 0.6 * regret(truth, separate)
+    given, regrets = programs if known else programs[:, :0], np.zeros(2)
+    for seed in range(3):
+        scores, truth = study(
+            lambda x: 0.35 * x[:, :3] @ programs.T, 1600, seed=seed, programs=given
+        )
+        apart = t_learner(scores, MetaOptions(base="linear"), Run()).predict(scores.features.values)
+        regrets += regret(truth, fitted(scores)), regret(truth, apart)
+    assert regrets[0] < 0.5 * regrets[1]
 
 
 def test_a_member_that_is_plainly_right_gets_most_of_the_weight():
