@@ -72,7 +72,8 @@ def date_readings(text: pa.Array) -> tuple[Floats, Floats]:
         if not len(waiting):
             break
         found = pc.extract_regex(pc.utf8_lower(text.take(waiting)), f"^{WEEKDAY}{spelling}{TIME}$")
-        matched = flags(found.is_valid())
+        if not (matched := flags(found.is_valid())).any():
+            continue
         parts = dict(zip(found.type.names, found.drop_null().flatten(), strict=True))
         rows, waiting = waiting[matched], waiting[~matched]
         month_first[rows] = day_first[rows] = _days(parts)

@@ -21,6 +21,7 @@ from otr_core.columns.numbers import (
     IS_INFINITE,
     ZERO_PADDED,
     at_bounds,
+    has_digits,
     is_number,
     number_readings,
     read_numbers,
@@ -61,6 +62,8 @@ def infer_kind(column: pd.Series, origin: Origin = HAND_BUILT) -> Kind:
     text, counts = cells.text[::step], cells.counts()[::step]
     if not len(text):
         return "number" if as_labels(column).isna().all() else "category"
+    if not has_digits(text):
+        return "category"
 
     def most(chosen: Bools) -> bool:
         return bool(chosen.mean() > 0.5 or counts[chosen].sum() > counts.sum() / 2)

@@ -62,8 +62,15 @@ def _read(bare: pa.Array, mark: str, separator: str) -> Floats:
     return values
 
 
+def has_digits(text: pa.Array) -> bool:
+    """Words alone are spared the many patterns of numbers and dates, each slow to compile."""
+    return bool(matches(text, r"\pN").any())
+
+
 def number_readings(text: pa.Array) -> tuple[Floats, Floats]:
     """Each cell with a decimal point and with a decimal comma; NaN where that makes no number."""
+    if not has_digits(text):
+        return np.full(len(text), np.nan), np.full(len(text), np.nan)
     bare = _bare(text)
     return _read(bare, ".", ","), _read(bare, ",", ".")
 

@@ -117,5 +117,5 @@ def remove(state: State, count: int, index: int) -> None:
         covariance[other, index] = covariance[other, last]
     state.terms[index] = state.terms[last]
     copy(state.columns[last], state.columns[index])
-    for values in (state.norms, state.mean, state.moment, state.variance):
-        values[index] = values[last]
+    state.norms[index], state.mean[index] = state.norms[last], state.mean[last]
+    state.moment[index], state.variance[index] = state.moment[last], state.variance[last]

@@ -32,7 +32,7 @@ def _draw(weights: Floats) -> int:
     return chosen
 
 
-@inner()
+@inner(inline="always")  # or all that it calls is compiled once more
 def _propose(data: Data, state: State, count: int, kinds: Floats) -> tuple[bool, int, float]:
     """Whether a term waits to come in, which one is to go (or -1), and the proposal's odds."""
     fixed, axes, move, kind = len(data.starts), len(data.positions), random(), below(KINDS)
