@@ -90,10 +90,12 @@ class Adjustment:
         return {label: choice_mean(whole, [at], scores[:, at]) for at, label in enumerate(arms)}
 
     def tasks(self) -> list[tuple[ScoredStudy, int, slice]]:
-        """Each training set, with the number and rows of the block that follows it."""
+        """Each training set, with the number and rows of the block that follows it. After all rows
+        come the fewest, so that the two largest are not in memory together."""
         sizes = [len(scored.study) for scored in self.scored]
         blocks = map(slice, sizes, [sizes[0], *sizes])
-        return list(zip(self.scored, range(len(sizes), 0, -1), blocks, strict=False))
+        whole, *earlier = zip(self.scored, range(len(sizes), 0, -1), blocks, strict=False)
+        return [whole, *reversed(earlier)]
 
 
 def adjust(

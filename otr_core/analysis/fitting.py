@@ -113,7 +113,7 @@ def _deciders(regime: Regime, study: Study) -> list[Learned]:
 
 def _conclude(adjustment: Adjustment, trials: dict[str, list[Trial]], run: Run) -> Fit:
     whole, study = adjustment.whole, adjustment.whole.study
-    blocks = {name: [held for _, held in reversed(found) if held] for name, found in trials.items()}
+    blocks = {name: [held for _, held in found if held] for name, found in trials.items()}
     # Among compared methods, each block gets the one that did best on the blocks before it. So the
     # value reported is that of picking a winner, and the picking cannot inflate it.
     totals, winner, picked = dict.fromkeys(trials, 0.0), study.spec.method, []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from msgspec import Struct
@@ -45,16 +45,16 @@ class Estimate:
         """With the lopsided interval, if any, of an estimate that has nearly the same error."""
         return Estimate(self.value, self.influence, self.clusters, other.lopsided)
 
-    @property
+    @cached_property
     def se(self) -> float:
         correction = self.clusters / max(self.clusters - 1, 1)
         return float(np.sqrt(correction * (self.influence @ self.influence)))
 
-    @property
+    @cached_property
     def degrees_of_freedom(self) -> float:
         """Satterthwaite's: few when the error rests on a few clusters, as with a small arm."""
-        squares = self.influence**2
-        shares = squares / (squares.sum() or 1)
+        shares = self.influence**2
+        shares /= shares.sum() or 1
         unevenness = float(shares @ shares) - 1 / self.clusters
         return max(min(2 / max(unevenness, 1e-12), self.clusters - 1), 1)
 

@@ -52,11 +52,12 @@ class Tail:
         if not spread or not np.ptp(values):
             return None
         standard = (residuals - residuals.mean()) / spread
-        if abs(skewness := np.mean(standard**3)) < LONG_TAILED:
+        squares = standard**2  # higher powers are many times slower
+        if abs(skewness := np.mean(squares * standard)) < LONG_TAILED:
             return None
         edge = float(values.min() if skewness > 0 else values.max())
         dispersion = spread**2 / abs(float(values.mean()) - edge)
-        shape = float(abs(skewness)), float(np.mean(standard**4))
+        shape = float(abs(skewness)), float(np.mean(squares**2))
         return cls(1 if skewness > 0 else -1, edge, dispersion, *shape)
 
 

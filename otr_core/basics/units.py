@@ -1,6 +1,7 @@
 """Who the rows are. Every split, subsample and standard error goes through here."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,11 @@ class Units:
     def __len__(self) -> int:
         return len(self.row)
 
+    @cached_property
+    def clusters(self) -> int:
+        """How many these rows belong to."""
+        return int(np.count_nonzero(np.bincount(self.cluster)))
+
     def take(self, rows: Rows) -> "Units":
         weight = self.weight[rows]
         weight = weight / weight.mean() if len(weight) else weight
@@ -30,8 +36,7 @@ class Units:
     def estimate(self, value: float, influence: Floats) -> Estimate:
         """Wrap a statistic whose error is about the weighted mean of `influence` (rows,)."""
         totals = np.bincount(self.cluster, self.weight * influence / len(self), self.cluster_count)
-        clusters = int(np.count_nonzero(np.bincount(self.cluster)))
-        return Estimate(float(value), totals.astype(np.float64), clusters)
+        return Estimate(float(value), np.asarray(totals, np.float64), self.clusters)
 
     def mean(self, values: Floats) -> Estimate:
         value = float(self.weight @ values) / len(self)

@@ -36,8 +36,10 @@ class OutcomeShape:
     def arm_mean(self, scores: Scores, arm: int, rows: Rows = slice(None)) -> Estimate:
         """Had these people all got the arm."""
         units = scores.units.take(rows)
-        weight = units.weight * (scores.arm[rows] == arm) / scores.propensities[rows, arm]
         mean = units.mean(scores.doubly_robust[rows, arm])
+        if not (self.is_probability or self.tail):
+            return mean
+        weight = units.weight * (scores.arm[rows] == arm) / scores.propensities[rows, arm]
         return self.around(mean, Followers.of(weight, units.cluster))
 
 

@@ -148,14 +148,15 @@ def _measures(audited: Audited, inside: Bools) -> Iterator[tuple[tuple[str, str]
     stage, advised = study.stages[audited.stage], tested.held.stages[audited.stage]
     unit, trained = abs(study.outcome.scale.factor), np.flatnonzero(inside[stage.reached])
     units, chosen = scores.units.take(trained), audited.decision.arm[trained]
+    given = scores.arm[trained]
     for arm, label in enumerate(stage.arms):
         yield ("share", label), Measured(units.mean(1.0 * (chosen == arm)))
-        yield ("share_given", label), Measured(units.mean(1.0 * (scores.arm[trained] == arm)))
+        yield ("share_given", label), Measured(units.mean(1.0 * (given == arm)))
 
-    held = inside[advised.row]
+    held = np.flatnonzero(inside[advised.row])
     rows = np.searchsorted(np.arange(len(study))[stage.reached], advised.row[held])
     units, following = scores.units.take(rows), advised.chosen[held] == scores.arm[rows]
-    if len(np.unique(units.cluster)) < FEWEST_HELD_OUT or following.sum() < FEWEST_FOLLOWING:
+    if units.clusters < FEWEST_HELD_OUT or following.sum() < FEWEST_FOLLOWING:
         return
     for name, some, predicted in (
         ("training_error", trained, audited.decision.response[trained]),
@@ -171,10 +172,11 @@ def _measures(audited: Audited, inside: Bools) -> Iterator[tuple[tuple[str, str]
     sources = advised.doubly_robust[held], advised.predicted[held], scores.predictions[rows]
     if not np.isnan(advised.predicted).any():
         yield ("effect_error", ""), Measured(effect_error(units, *map(effects, sources)), True)
-    counted = inside[tested.held.row]
+    counted = np.flatnonzero(inside[tested.held.row])
     rows, net = tested.held.row[counted], tested.held.net[counted]
+    units = study.units.take(rows)
     for name, other in ("current", tested.current), ("best_arm", tested.best.net):
-        gain = study.units.take(rows).mean(unit * (net - other[rows]))
+        gain = units.mean(unit * (net - other[rows]))
         yield (f"gain_over_{name}", ""), Measured(gain)
 
 

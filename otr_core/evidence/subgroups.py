@@ -1,5 +1,8 @@
 """Each arm's benefit over the reference within groups that were not chosen from the outcomes."""
 
+from collections.abc import Callable
+from functools import cache, partial
+
 import numpy as np
 import pandas as pd
 
@@ -31,26 +34,27 @@ def subgroup_effects(
     lacks one of the two arms, has no estimate.
     """
     arms = [arm for arm in range(scores.arms) if arm != stage.reference]
-    present = np.unique(groups.code)
+    present = np.flatnonzero(np.bincount(groups.code))
     comparisons, rows = tables * len(arms) * len(present), []
     shape = OutcomeShape.of(scores)
 
-    def benefit(arm: int, who: Bools) -> Estimate:
-        return shape.arm_mean(scores, arm, who) - shape.arm_mean(scores, stage.reference, who)
+    def benefits(who: Bools) -> Callable[[int], Estimate]:
+        mean = cache(partial(shape.arm_mean, scores, rows=np.flatnonzero(who)))
+        return lambda arm: mean(arm) - mean(stage.reference)
 
     for code in present:
         inside = groups.code == code
-        people = int(inside.sum())
+        people, benefit, elsewhere = int(inside.sum()), benefits(inside), benefits(~inside)
         tried = np.bincount(scores.arm[inside], minlength=scores.arms) > 1
         for arm in arms:
             row = {"arm": stage.arms[arm], "group": groups.labels[code], "people": people}
             row |= {"estimate": np.nan, "low": np.nan, "high": np.nan, "differs": False}
             if people >= SMALLEST_GROUP and tried[[arm, stage.reference]].all():
-                mean = benefit(arm, inside)
+                mean = benefit(arm)
                 found = scale.gain(mean, comparisons)
                 row |= {"estimate": found.estimate, "low": found.low, "high": found.high}
                 if (~inside).sum() >= SMALLEST_GROUP:
-                    gap = (mean - benefit(arm, ~inside)).interval(comparisons)
+                    gap = (mean - elsewhere(arm)).interval(comparisons)
                     row["differs"] = gap.low > 0 or gap.high < 0
             rows.append(row)
     return pd.DataFrame(rows)

@@ -1,6 +1,7 @@
 """The default method: outcome models for a few sharp effects, and a prior for many small ones."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from msgspec import structs
@@ -56,7 +57,7 @@ def outcome_models(scores: Scores, library: Library, run: Run) -> tuple[Model, F
         for part in fitted[name].parts:
             weight = merged[id(part)].weight if id(part) in merged else 0.0
             merged[id(part)] = Part(part.predictor, weight + share * part.weight, part.name)
-    held_out = np.sum([share * members[name] for name, share in shares.items()], 0)
+    held_out = reduce(np.add, (share * members[name] for name, share in shares.items()))
     return Model(scores.arms, tuple(merged.values())), held_out
 
 

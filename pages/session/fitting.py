@@ -8,7 +8,8 @@ from otr_core.analysis.restoring import Restored, restore
 from otr_core.basics.errors import InputError
 from otr_core.basics.spec import Spec
 from otr_core.evidence.drivers import benefit_drivers
-from otr_core.report.benefit import can_compare
+from otr_core.report.benefit import by_threshold, can_compare
+from otr_core.report.blocks import Block
 from otr_core.report.diagnostics import Diagnosis, diagnose
 from otr_core.report.figures import diagnostics, gallery, value
 from otr_core.report.figures.theme import Exhibit
@@ -74,6 +75,7 @@ def _prepare(visit: Project, result: Fit, progress: Progress) -> None:
     if len(result.study) > QUICK_RISK_ROWS and can_compare(result):
         report()
         _ = result.benefit.by_risk, result.benefit.at_horizon
+        thresholds(visit, result)
     for stage, made in enumerate(result.diagnostics, 1):
         report()
         drivers(visit, result, stage)
@@ -98,6 +100,10 @@ def verdict_exhibits(visit: Project, result: Fit) -> dict[str, Exhibit | None]:
         }
 
     return visit.remember("verdict exhibits", result, None, draw)
+
+
+def thresholds(visit: Project, result: Fit) -> list[Block]:
+    return visit.remember("thresholds", result, None, lambda: list(by_threshold(result, False)))
 
 
 def drivers(visit: Project, result: Fit, stage: int) -> pd.DataFrame:

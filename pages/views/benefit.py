@@ -10,6 +10,7 @@ from otr_core.basics.errors import InputError
 from otr_core.report import arms, benefit
 from otr_core.report.blocks import Block, Grid, Heading, Paragraph, as_lines
 from otr_core.report.figures.theme import Exhibit
+from pages.session.fitting import thresholds
 from pages.session.state import visit
 from pages.views import text, widgets
 
@@ -28,7 +29,7 @@ def how_large(result: Fit) -> None:
     if not benefit.can_compare(result):
         return
     show("by risk", None, lambda: benefit.by_risk(result, False))
-    show("by threshold", None, lambda: benefit.by_threshold(result, False))
+    show("by threshold", None, lambda: thresholds(visit(), result))
     stage, source = result.study.stages[0], result.study.whole
     chosen = [source.name(name) for name in result.study.spec.subgroups]
     offered = list(dict.fromkeys([*chosen, *stage.encoder.names[: stage.covariates]]))
