@@ -137,7 +137,7 @@ def measured(name: str) -> str:
 
 # The rest of the table comes from these benchmarks. Peers that are not installed are skipped.
 OTHERS = {
-    "grf": "regret twelve --seeds 1 --methods auto,auto+evidence,grf,policytree",
+    "grf": "regret twelve --seeds 2 --methods auto+evidence,grf,policytree",
     "econml": "regret round_regions --rows 50000 --seeds 1 --methods auto+evidence,econml",
     "app": "web_app start pages",
     "desk": "desk",
