@@ -123,8 +123,7 @@ def adjust(
 
 
 def _can_be_split(study: Study) -> bool:
-    clusters = len(np.unique(study.units.cluster))
-    return clusters >= max(FEWEST_CLUSTERS, 2 * study.spec.folds) and _can_learn(study)
+    return study.units.clusters >= max(FEWEST_CLUSTERS, 2 * study.spec.folds) and _can_learn(study)
 
 
 def _only(study: Study, comparable: Comparable) -> Study:

@@ -11,7 +11,7 @@ from otr_core.rules.stage import Calibration
 
 def calibrate(advised: Advised, units: Units) -> Calibration | None:
     """Regress each pair's held-out score difference on its predicted advantage."""
-    if len(np.unique(units.cluster)) < 4:
+    if units.clusters < 4:
         return None
     arms = advised.predicted.shape[1]
     centre, level, slope = np.zeros((3, arms, arms))

@@ -1,12 +1,9 @@
 """Each arm's benefit over the reference within groups that were not chosen from the outcomes."""
 
-from collections.abc import Callable
-from functools import cache, partial
-
 import numpy as np
 import pandas as pd
 
-from otr_core.basics.arrays import Bools
+from otr_core.basics.arrays import Ints
 from otr_core.basics.estimate import Estimate
 from otr_core.evidence.arm_means import OutcomeShape
 from otr_core.rules.outcome import Scale
@@ -38,23 +35,23 @@ def subgroup_effects(
     comparisons, rows = tables * len(arms) * len(present), []
     shape = OutcomeShape.of(scores)
 
-    def benefits(who: Bools) -> Callable[[int], Estimate]:
-        mean = cache(partial(shape.arm_mean, scores, rows=np.flatnonzero(who)))
-        return lambda arm: mean(arm) - mean(stage.reference)
+    def reference_mean(who: Ints) -> Estimate | None:
+        return shape.arm_mean(scores, stage.reference, who) if len(who) >= SMALLEST_GROUP else None
 
     for code in present:
-        inside = groups.code == code
-        people, benefit, elsewhere = int(inside.sum()), benefits(inside), benefits(~inside)
-        tried = np.bincount(scores.arm[inside], minlength=scores.arms) > 1
+        inside, outside = np.flatnonzero(groups.code == code), np.flatnonzero(groups.code != code)
+        people, tried = len(inside), np.bincount(scores.arm[inside], minlength=scores.arms) > 1
+        base, base_outside = reference_mean(inside), reference_mean(outside)
         for arm in arms:
             row = {"arm": stage.arms[arm], "group": groups.labels[code], "people": people}
             row |= {"estimate": np.nan, "low": np.nan, "high": np.nan, "differs": False}
-            if people >= SMALLEST_GROUP and tried[[arm, stage.reference]].all():
-                mean = benefit(arm)
+            if base is not None and tried[[arm, stage.reference]].all():
+                mean = shape.arm_mean(scores, arm, inside) - base
                 found = scale.gain(mean, comparisons)
                 row |= {"estimate": found.estimate, "low": found.low, "high": found.high}
-                if (~inside).sum() >= SMALLEST_GROUP:
-                    gap = (mean - elsewhere(arm)).interval(comparisons)
+                if base_outside is not None:
+                    elsewhere = shape.arm_mean(scores, arm, outside) - base_outside
+                    gap = (mean - elsewhere).interval(comparisons)
                     row["differs"] = gap.low > 0 or gap.high < 0
             rows.append(row)
     return pd.DataFrame(rows)

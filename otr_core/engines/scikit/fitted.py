@@ -139,7 +139,7 @@ class Template:
         if self.classifies:
             target = target.astype(np.int64)
             varies = (np.bincount(target) >= FEWEST_IN_CLASS).sum() > 1
-        clusters = len(np.unique(units.cluster))
+        clusters = units.clusters
         if clusters < FEWEST_CLUSTERS or table.empty or not varies:
             mean = DummyClassifier() if self.classifies else DummyRegressor()
             return Fitted(mean.fit(table, target, units.weight), columns, self.setting)
